@@ -1,0 +1,21 @@
+"""The error and the warning that dpcore addresses to its users."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something that the user gave cannot be used. The message names the cause and the remedy."""
+
+
+class DisclosureWarning(UserWarning):
+    """An output was produced, but it gives away more than its method intends."""
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one as a suggestion."""
+    choices = [str(choice) for choice in known]
+    nearest = get_close_matches(str(name), choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    listed = ", ".join(choices[:30]) + (", …" if len(choices) > 30 else "")
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed or '(none)'}.")
