@@ -1,0 +1,64 @@
+"""The `dpcore` command. These modules parse arguments, and import the work when it is called."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, NoReturn
+
+import typer
+
+from dpcore import __version__
+from dpcore.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"dpcore {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """A workbook on statistical disclosure control and differential privacy."""
+
+
+for _name in ("init", "run", "book", "anonymize", "table", "audit"):
+    if find_spec(f"dpcore.cli.{_name}"):
+        app.command(_name)(getattr(import_module(f"dpcore.cli.{_name}"), _name))
+for _name in ("data", "mesh", "census", "contest"):
+    if find_spec(f"dpcore.cli.{_name}"):
+        _group = import_module(f"dpcore.cli.{_name}").app
+        if _name == "contest" and find_spec("dpcore.cli.serve"):
+            _group.command("serve")(import_module("dpcore.cli.serve").serve)
+        app.add_typer(_group, name=_name)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def main(args: Sequence[str] | None = None) -> NoReturn:
+    """Run a command. Bad input ends it with one message and status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a legacy console shows an escape in place of ε
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(args, prog_name="dpcore")
+    except InputError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    else:
+        sys.exit(0)
+    print(f"Error: {problem}", file=sys.stderr)
+    sys.exit(2)

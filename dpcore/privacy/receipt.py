@@ -1,0 +1,154 @@
+"""The public record of what a release spent. It holds no seed, true count or hash of the input."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from dpcore import __version__
+from dpcore.errors import InputError
+from dpcore.privacy.budget import Budget, Query
+from dpcore.privacy.source import Source
+
+ADD_REMOVE = "add or remove one person"
+REPLACE = "replace one person"
+FORMAT_VERSION = 1
+
+_SEEDED = "Seeded noise, for study only: whoever knows or guesses the seed can remove it."
+_FLOATING = "Floating-point noise can leak the true values through its low bits: do not publish."
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What a release spent, and under which assumptions.
+
+    A pure release has `epsilon` alone. A zCDP release has `rho`, and `epsilon` with `delta` where
+    it was converted.
+    """
+
+    method: str
+    epsilon: float | None
+    delta: float | None
+    rho: float | None
+    queries: tuple[Query, ...]
+    neighbours: str
+    sensitivity: int
+    invariants: tuple[str, ...]
+    seeded: bool
+    exact_noise: bool
+    notes: tuple[str, ...] = ()
+    version: str = __version__
+
+    @classmethod
+    def of(
+        cls,
+        method: str,
+        budget: Budget,
+        source: Source,
+        *,
+        neighbours: str,
+        sensitivity: int = 1,
+        invariants: Iterable[str] = (),
+        exact_noise: bool = True,
+        delta: float | None = None,
+        notes: Iterable[str] = (),
+    ) -> "Receipt":
+        """The receipt for everything that has been charged to `budget`."""
+        spent = float(budget.spent)
+        if budget.rho is None:
+            epsilon, delta, rho = spent, None, None
+        else:
+            epsilon, rho = None if delta is None else budget.epsilon_at(delta), spent
+        return cls(
+            method,
+            epsilon,
+            delta,
+            rho,
+            budget.queries,
+            neighbours,
+            sensitivity,
+            tuple(invariants),
+            source.seeded,
+            exact_noise,
+            tuple(notes),
+        )
+
+    @property
+    def publishable(self) -> bool:
+        """Whether the noise was exact and came from the operating system."""
+        return self.exact_noise and not self.seeded
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (_SEEDED,) * self.seeded + (_FLOATING,) * (not self.exact_noise)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The receipt as JSON values. Each query's cost is given as a number and exactly."""
+        return {
+            "format": "dpcore-receipt",
+            "format_version": FORMAT_VERSION,
+            "version": self.version,
+            "method": self.method,
+            "epsilon": self.epsilon,
+            "delta": self.delta,
+            "rho": self.rho,
+            "neighbours": self.neighbours,
+            "sensitivity": self.sensitivity,
+            "invariants": list(self.invariants),
+            "randomness": "seeded" if self.seeded else "operating system",
+            "noise": "exact" if self.exact_noise else "floating-point",
+            "publishable": self.publishable,
+            "warnings": list(self.warnings),
+            "notes": list(self.notes),
+            "queries": [
+                {"name": query.name, unit: float(cost), "exact": str(cost)}
+                for query in self.queries
+                for unit, cost in (("epsilon", query.epsilon), ("rho", query.rho))
+                if cost is not None
+            ],
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Receipt":
+        if stored.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"This receipt has format version {stored.get('format_version')!r}, and this "
+                f"dpcore reads version {FORMAT_VERSION}. If it is newer, upgrade dpcore."
+            )
+        try:
+            return cls(
+                stored["method"],
+                stored["epsilon"],
+                stored["delta"],
+                stored["rho"],
+                tuple(
+                    Query(q["name"], **{"rho" if "rho" in q else "epsilon": Fraction(q["exact"])})
+                    for q in stored["queries"]
+                ),
+                stored["neighbours"],
+                stored["sensitivity"],
+                tuple(stored["invariants"]),
+                stored["randomness"] != "operating system",
+                stored["noise"] == "exact",
+                tuple(stored["notes"]),
+                stored["version"],
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"This receipt is damaged: {error!r}.") from error
+
+    def __str__(self) -> str:
+        costs = {"ε": self.epsilon, "δ": self.delta, "ρ": self.rho}
+        spent = ", ".join(f"{unit} = {cost:g}" for unit, cost in costs.items() if cost is not None)
+        return "\n".join(
+            [
+                f"{self.method}: {spent} (dpcore {self.version})",
+                f"Neighbours: {self.neighbours}; sensitivity {self.sensitivity}",
+                *(
+                    f"  {q.name}: {'ρ' if q.rho else 'ε'} = {float(q.epsilon or q.as_rho):g}"
+                    for q in self.queries
+                ),
+                f"Invariants: {'; '.join(self.invariants) or 'none'}",
+                *(self.warnings or ["Exact noise from the operating system: fit to publish."]),
+                *self.notes,
+            ]
+        )
