@@ -1,0 +1,32 @@
+"""The PWS Cup 2016 anonymisation game. Nothing here is differentially private.
+
+>>> shop = synthetic_shop(customers=50)
+>>> score(shop, anonymize(shop, "pseudonyms", seed=1)).risk
+1.0
+"""
+
+from dpcore.contest.anonymizers import ANONYMIZERS, anonymize
+from dpcore.contest.classical import publish
+from dpcore.contest.game import Entry, Shop, reidentification_rate
+from dpcore.contest.measures import LIMITS
+from dpcore.contest.sample_attacks import SAMPLE_ATTACKS
+from dpcore.contest.scoring import ATTACKS, LABELS, Score, score
+from dpcore.contest.shops import synthetic_shop
+from dpcore.contest.strong_attacks import STRONG_ATTACKS
+
+__all__ = [
+    "ANONYMIZERS",
+    "ATTACKS",
+    "LABELS",
+    "LIMITS",
+    "SAMPLE_ATTACKS",
+    "STRONG_ATTACKS",
+    "Entry",
+    "Score",
+    "Shop",
+    "anonymize",
+    "publish",
+    "reidentification_rate",
+    "score",
+    "synthetic_shop",
+]

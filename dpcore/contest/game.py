@@ -1,0 +1,236 @@
+"""The pieces of the game: a shop (M and T), an entry (M′, T′ and P), and the rules they obey."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from dpcore.errors import InputError
+
+MASTER_COLUMNS = ("customer", "sex", "birthday", "country")
+TRANSACTION_COLUMNS = (
+    "customer",
+    "invoice",
+    "date",
+    "time",
+    "stock_code",
+    "unit_price",
+    "quantity",
+)
+LARGEST_AMOUNT = 1e12  # of a price or a quantity, so that no sum of payments overflows
+_TIME = r"^(\d{1,2}):([0-5]\d)(?::[0-5]\d(?:\.\d+)?)?\s*([AaPp][Mm])?$"
+
+
+class RuleError(InputError):
+    """A table breaks a rule. `table` is M, T, P or Q; `row` counts from 0, or is None."""
+
+    def __init__(self, table: str, row: int | None, reason: str) -> None:
+        super().__init__(table, row, reason)
+        self.table, self.row, self.reason = table, row, reason
+
+    def __str__(self) -> str:
+        place = "" if self.row is None else f", row {self.row + 1}"
+        return f"{self.table}{place}: {self.reason}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Shop:
+    """The master table M, a row for each customer, and the transactions T.
+
+    Both are checked and copied. Other columns and the index are dropped, since either could
+    give P away. `birthday` and `date` become dates, `time` becomes HH:MM text, `unit_price`
+    and `quantity` floats, and the rest text. Treat the frames as read-only.
+    """
+
+    master: pd.DataFrame
+    transactions: pd.DataFrame
+
+    def __post_init__(self) -> None:
+        master = _typed(self.master, "M", MASTER_COLUMNS)
+        transactions = _typed(self.transactions, "T", TRANSACTION_COLUMNS)
+        object.__setattr__(self, "master", master)
+        object.__setattr__(self, "transactions", transactions)
+        if master.empty:
+            raise RuleError("M", None, "there are no customers. Give one row for each.")
+        repeated = master.customer.duplicated()
+        _refuse("M", repeated, master.customer, "is listed twice. Give each customer one row.")
+        _refuse("T", self.owner < 0, transactions.customer, "is not in M. Use M's customers.")
+
+    def __len__(self) -> int:
+        return len(self.master)
+
+    def __repr__(self) -> str:
+        rows, goods = len(self.transactions), len(self.goods)
+        return f"Shop({len(self):,} customers, {rows:,} rows, {goods:,} goods)"
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """For each row of T, its customer's row of M."""
+        return positions(self.transactions.customer, pd.Index(self.master.customer))
+
+    @cached_property
+    def goods(self) -> pd.Index:
+        """The stock codes that occur in T, sorted."""
+        return pd.Index(self.transactions.stock_code.unique()).sort_values()
+
+    @cached_property
+    def visit(self) -> np.ndarray:
+        """For each row of T, its invoice, counted from 0. Two customers never share one."""
+        number = pd.factorize(self.transactions.invoice)[0]
+        return pd.factorize(number * len(self) + self.owner)[0]
+
+    @cached_property
+    def payment(self) -> np.ndarray:
+        """For each row of T, price times quantity."""
+        return (self.transactions.unit_price * self.transactions.quantity).to_numpy()
+
+    @cached_property
+    def day(self) -> np.ndarray:
+        """For each row of T, its date in days since 1970."""
+        return days(self.transactions.date)
+
+    @cached_property
+    def minute(self) -> np.ndarray:
+        """For each row of T, its time in minutes since midnight."""
+        codes, times = pd.factorize(self.transactions.time)
+        return np.array([int(time[:2]) * 60 + int(time[3:]) for time in times], dtype=int)[codes]
+
+    def total(self, values: np.ndarray | None = None) -> np.ndarray:
+        """Each customer's sum of `values`, which has one per row of T; by default, their rows."""
+        return np.bincount(self.owner, values, len(self))
+
+    def baskets(self, goods: pd.Index) -> sparse.csr_array:
+        """Customers by `goods`: 1 where the customer bought the good."""
+        bought = positions(self.transactions.stock_code, goods)
+        return incidence(self.owner, bought, (len(self), len(goods)))
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """An anonymised shop, and the secret P: row i of M′ is row `permutation[i]` of M.
+
+    Rows count from 0 in Python, and from 1 in files and messages.
+    """
+
+    shop: Shop
+    permutation: np.ndarray
+
+    def __post_init__(self) -> None:
+        rows = as_rows(self.permutation, len(self.shop), "P")
+        named = pd.Series(rows + 1, name="original row")
+        _refuse("P", named.duplicated(), named, "is named twice. P must be a permutation.")
+        object.__setattr__(self, "permutation", rows)
+
+    def __repr__(self) -> str:
+        return f"Entry({self.shop!r}, secret P)"
+
+
+def check_release(original: Shop, released: Shop) -> None:
+    """Refuse an M′ and T′ that the rules do not allow for this original."""
+    if original.transactions.empty:
+        raise InputError("The original T has no rows, so there is nothing to anonymise or score.")
+    if len(released) != len(original):
+        sizes = f"there are {len(released):,} customers, and the original has {len(original):,}."
+        raise RuleError("M", None, f"{sizes} Keep one row for each.")
+    codes = released.transactions.stock_code
+    strange = positions(codes, original.goods) < 0
+    _refuse("T", strange, codes, "is not in the original T. Use only goods that occur there.")
+
+
+def as_rows(values: ArrayLike, customers: int, table: str = "Q") -> np.ndarray:
+    """P or Q as an array of rows of M. A guess may name a row more than once."""
+    rows = np.asarray(values)
+    if rows.ndim != 1 or rows.dtype.kind not in "iuf":
+        raise RuleError(table, None, "it must be a flat list of row numbers.")
+    if len(rows) != customers:
+        sizes = f"there are {len(rows):,} rows, and M has {customers:,}."
+        raise RuleError(table, None, f"{sizes} Give one for each row of the anonymised M.")
+    named = pd.Series(rows + 1, name="original row")
+    outside = ~np.isin(rows, np.arange(customers))
+    remedy = f"Use 1 to {customers} in a file, and 0 to {customers - 1} in Python."
+    _refuse(table, outside, named, f"does not exist. {remedy}")
+    return rows.astype(np.int64)
+
+
+def reidentification_rate(permutation: ArrayLike, guess: ArrayLike) -> float:
+    """The share of rows where the guess Q equals P.
+
+    >>> reidentification_rate([2, 0, 1], [2, 1, 1]) == 2 / 3
+    True
+    """
+    truth = np.asarray(permutation)
+    return float(np.mean(truth == as_rows(guess, len(truth))))
+
+
+def positions(values: pd.Series, among: pd.Index) -> np.ndarray:
+    """Where each value stands in `among`, or -1."""
+    codes, distinct = pd.factorize(values)
+    return among.get_indexer(distinct)[codes]
+
+
+def days(dates: pd.Series) -> np.ndarray:
+    """Dates as days since 1970."""
+    return dates.to_numpy().astype("datetime64[D]").astype(np.int64)
+
+
+def clock(minutes: np.ndarray) -> np.ndarray:
+    """Minutes since midnight as HH:MM."""
+    return np.array([f"{m // 60:02}:{m % 60:02}" for m in range(24 * 60)], dtype=object)[minutes]
+
+
+def incidence(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """A matrix with 1 at each (row, column) pair, however often the pair occurs."""
+    matrix = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
+    matrix.data[:] = 1
+    return matrix
+
+
+def _refuse(table: str, wrong: ArrayLike, values: pd.Series, reason: str) -> None:
+    if np.any(wrong):
+        row = int(np.argmax(wrong))
+        value = values.iloc[row]
+        shown = f"{value:.15g}" if isinstance(value, float | np.number) else repr(str(value)[:60])
+        raise RuleError(table, row, f"{values.name} {shown} {reason}")
+
+
+def _typed(frame: pd.DataFrame, table: str, columns: tuple[str, ...]) -> pd.DataFrame:
+    typed = {}
+    for name in columns:
+        if name not in frame.columns:
+            raise RuleError(table, None, f"no column {name!r}. It needs {', '.join(columns)}.")
+        values = frame[name].reset_index(drop=True)
+        blank = values.isna() | values.eq("")
+        if blank.any():
+            raise RuleError(table, int(blank.argmax()), f"{name} is empty. Give it a value.")
+        if name in ("birthday", "date"):
+            typed[name] = _dates(values, table)
+        elif name in ("unit_price", "quantity"):
+            typed[name] = pd.to_numeric(values, errors="coerce").astype(float)
+            fits = (typed[name] > 0) & (typed[name] <= LARGEST_AMOUNT)
+            _refuse(table, ~fits, values, f"must be a positive number, up to {LARGEST_AMOUNT:g}.")
+        else:
+            typed[name] = _times(values, table) if name == "time" else values.astype(str)
+    return pd.DataFrame(typed)
+
+
+def _dates(values: pd.Series, table: str) -> np.ndarray:
+    dates = values
+    if values.dtype.kind != "M":
+        dates = pd.to_datetime(values.astype(str), format="ISO8601", errors="coerce")
+    _refuse(table, dates.isna(), values, "is not a date. Write it as 2011-02-17.")
+    return dates.dt.tz_localize(None).to_numpy().astype("datetime64[D]").astype("datetime64[s]")
+
+
+def _times(values: pd.Series, table: str) -> pd.Series:
+    codes, distinct = pd.factorize(values)
+    parts = pd.Series(distinct, dtype=object).astype(str).str.extract(_TIME)
+    hour, minute = (pd.to_numeric(parts[i], errors="coerce").to_numpy(float) for i in (0, 1))
+    half_day = parts[2].notna().to_numpy()
+    fits = (hour < np.where(half_day, 13, 24)) & (minute < 60)
+    _refuse(table, ~fits[codes], values, "is not a time of day. Write it as 13:51.")
+    hour = np.where(half_day, hour % 12 + 12 * parts[2].isin(["PM", "pm", "Pm", "pM"]), hour)
+    text = pd.Series(clock((hour * 60 + minute).astype(int))).astype(str)
+    return text.take(codes).reset_index(drop=True)
