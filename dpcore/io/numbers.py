@@ -1,0 +1,139 @@
+"""Numbers as people write them: decimal commas, thousands marks, full-width digits."""
+
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dpcore.io.layout import mask
+
+MISSING = pa.array(
+    ["", ".", "-", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>"]
+)
+
+_LOOKS_GROUPED = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+
+
+class BadValue(Exception):
+    """The value at `position` cannot be read. The table adds the file, row and column."""
+
+    def __init__(self, position: int, problem: str) -> None:
+        super().__init__(problem)
+        self.position, self.problem = position, problem
+
+
+class AmbiguousValue(BadValue):
+    """The value can be read in two ways, and an option would settle which."""
+
+
+def _pattern(point: str, group: str) -> str:
+    marks = f"[{group} ']"
+    whole = f"([0-9]+|[1-9][0-9]{{0,2}}({marks}[0-9]{{3}})+|[1-9][0-9]?(,[0-9]{{2}})+,[0-9]{{3}})"
+    if point == ",":  # the last form above is the Indian 12,34,567, which has no counterpart
+        whole = f"([0-9]+|[1-9][0-9]{{0,2}}({marks}[0-9]{{3}})+)"
+    return f"^[+-]?({whole}([{point}][0-9]*)?|[{point}][0-9]+)([eE][+-]?[0-9]+)?$"
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def plain(
+    text: pa.Array, decimal: str | None, settle: Callable[[bool], str | None], whole: bool = False
+) -> pa.Array:
+    """A column's numbers in the spelling that `float` reads, with null where one is missing.
+
+    Where the column allows either decimal mark and `decimal` is None, `settle` is asked, and told
+    whether the doubt is about a comma. With `whole`, 1,234 can only be 1234.
+    """
+    text = _prepare(text)
+    if decimal != "," and _is_plain(text):
+        dotted = text.filter(pc.match_substring(text, "."))
+        if decimal or not len(dotted) or not _all_match(dotted, _LOOKS_GROUPED):
+            return text
+    fits = {point: _fits(text, point) for point in _PATTERNS}
+    if decimal is None:
+        neither = ~(fits["."] | fits[","])
+        if neither.any():
+            raise BadValue(int(neither.argmax()), "is not a number. Correct it, or leave it empty.")
+        decimal = max(fits, key=lambda point: fits[point].sum())
+        marked = mask(pc.match_substring_regex(text, "[.,]").fill_null(False))
+        if fits["."].all() and fits[","].all() and marked.any():
+            decimal = _either(text, marked, settle, whole)
+    if not fits[decimal].all():
+        word = "point" if decimal == "." else "comma"
+        raise BadValue(
+            int(fits[decimal].argmin()),
+            f"is not a number with a decimal {word}. Write the whole column in one way, and "
+            "name that way with --decimal.",
+        )
+    text = pc.replace_substring_regex(text, "[ ',]" if decimal == "." else "[ '.]", "")
+    return pc.replace_substring(text, ",", ".")
+
+
+def decimal_mark(text: pa.Array) -> str | None:
+    """The decimal mark that a column proves, if it is a column of numbers and proves one."""
+    for part in (text[:200], text):
+        part = _prepare(part)
+        points = [point for point in _PATTERNS if _all_match(part, _PATTERNS[point])]
+        if not points:
+            return None
+    return points[0] if len(points) == 1 else None
+
+
+def _either(
+    text: pa.Array, marked: np.ndarray, settle: Callable[[bool], str | None], whole: bool
+) -> str:
+    position = int(marked.argmax())
+    value = text[position].as_py()
+    if decimal := settle("," in value):
+        return decimal
+    others = text.filter(pa.array(marked))
+    if whole and _all_match(others, ",") and not (marked.all() and _all_match(others, ",000$")):
+        return "."
+    small, large = value.replace(",", "."), value.replace(",", "").replace(".", "")
+    as_small, as_large = ("comma", "point") if "," in value else ("point", "comma")
+    raise AmbiguousValue(
+        position,
+        f"is ambiguous: it is {large} with --decimal {as_large}, and {small} with "
+        f"--decimal {as_small}. Give one of these options.",
+    )
+
+
+def _prepare(text: pa.Array) -> pa.Array:
+    if pc.all(pc.string_is_ascii(text)).as_py() is False:
+        coded = text.dictionary_encode()
+        spelt = [_narrow(value) for value in coded.dictionary.to_pylist()]
+        text = pa.array(spelt, pa.string()).take(coded.indices)
+    absent = pc.is_in(text, MISSING)
+    return pc.if_else(absent, None, text) if pc.any(absent).as_py() else text
+
+
+def _narrow(value: str) -> str:
+    """Full-width forms and typographic signs as ASCII. NFKC alone would turn 10² into 102."""
+    return "".join(
+        unicodedata.normalize("NFKC", letter)
+        if "！" <= letter <= "～" or letter.isspace()
+        else letter
+        for letter in value.replace("−", "-").replace("’", "'")
+    )
+
+
+def _is_plain(text: pa.Array) -> bool:
+    try:
+        values = pc.cast(text, pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return pc.all(pc.is_finite(values)).as_py() is not False
+
+
+def _fits(text: pa.Array, point: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(text, _PATTERNS[point]).fill_null(True))
+
+
+def _all_match(text: pa.Array, pattern: str) -> bool:
+    return all(
+        pc.all(pc.match_substring_regex(part, pattern)).as_py() is not False
+        for part in (text[:200], text)
+    )

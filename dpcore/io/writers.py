@@ -1,0 +1,106 @@
+"""A frame as CSV, xlsx or Parquet. `output.write_table` makes the write atomic."""
+
+import gzip
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dpcore.errors import InputError
+from dpcore.io import formulas, limits
+from dpcore.io.packing import PathLike
+from dpcore.io.typed import as_text
+
+_BATCH = 2**18
+_SHEET_ROWS = 1_048_575
+_SHEET_TEXT = 32_767
+
+
+def writer_for(path: PathLike) -> Callable[[pd.DataFrame, Path], None]:
+    """The function that writes the format which `path`'s extension names."""
+    name = Path(path).name.lower()
+    if name.endswith((".csv", ".csv.gz", ".tsv", ".txt")):
+        return lambda frame, target: write_delimited([frame], target)
+    if name.endswith(".xlsx"):
+        return _write_xlsx
+    if name.endswith(".parquet"):
+        return lambda frame, target: frame.to_parquet(target, index=False)
+    raise InputError(f"{path}: end the output's name in .csv, .csv.gz, .tsv, .xlsx or .parquet.")
+
+
+def write_delimited(frames: Iterable[pd.DataFrame], path: Path) -> None:
+    """Write frames with the same columns, one after another, under one header."""
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    with path.open("wb") as file:
+        packed = path.suffix.lower() == ".gz"
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file as stream:
+            for number, frame in enumerate(frames):
+                if number == 0:
+                    names = [_field(pd.Series([str(name)])) for name in frame.columns]
+                    stream.write(_lines(names, separator))
+                fields = [_field(column) for _, column in frame.items()]
+                for start in range(0, len(frame), _BATCH):
+                    stream.write(_lines([f.slice(start, _BATCH) for f in fields], separator))
+
+
+def _field(column: pd.Series) -> pa.Array:
+    try:
+        values = pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # mixed types, such as counts among marks
+        values = pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True)
+    text = as_text(values)
+    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+        return text
+    text = formulas.escape(text)
+    # Every separator that a reader might guess is quoted, not only the one in use.
+    special = pc.match_substring_regex(text, '[",;|\t\r\n]|^#')
+    if not pc.any(special).as_py():
+        return text
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(special, quoted, text)
+
+
+def _lines(fields: list[pa.Array], separator: str) -> bytes:
+    rows = pc.binary_join_element_wise(*fields, separator)
+    return ("\n".join(rows.to_pylist()) + "\n").encode("utf-8")
+
+
+def _write_xlsx(frame: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    limits.check(len(frame), _SHEET_ROWS, "rows", path.name, "Write .csv or .parquet instead.")
+    rows = [[str(name) for name in frame.columns], *frame.astype(object).to_numpy().tolist()]
+    for number, row in enumerate(rows, 1):
+        for name, value in zip(rows[0], row, strict=True):
+            if isinstance(value, str) and (
+                len(value) > _SHEET_TEXT or ILLEGAL_CHARACTERS_RE.search(value)
+            ):
+                raise InputError(
+                    f"{path.name}, row {number}, column {name!r}: xlsx cannot hold control "
+                    f"characters or over {_SHEET_TEXT:,} letters. Write .csv or .parquet instead."
+                )
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet1")
+
+    def cell(value: Any) -> Any:
+        if pd.isna(value):
+            return None
+        if isinstance(value, int) and abs(value) >= 10**15:  # a sheet keeps 15 digits
+            value = str(value)
+        if getattr(value, "tzinfo", None) is not None:
+            value = value.isoformat()
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, value)
+        text.data_type = "s"
+        if value.startswith(("=", "+", "-", "@")):
+            text.quotePrefix = True  # still text after someone edits the cell
+        return text
+
+    for row in rows:
+        sheet.append([cell(value) for value in row])
+    book.save(path)
