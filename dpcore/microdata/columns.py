@@ -1,0 +1,96 @@
+"""Taking checked columns out of a frame, and putting new values back."""
+
+import warnings
+from collections.abc import Hashable, Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dpcore.errors import DisclosureWarning, InputError, unknown
+
+Columns = str | Iterable[Hashable]
+LARGEST = 1e150  # beyond this a squared distance overflows
+
+
+def names(frame: pd.DataFrame, columns: Columns, *, empty_ok: bool = False) -> list[Any]:
+    """`columns` as a list, each naming exactly one column of `frame`."""
+    chosen = [columns] if isinstance(columns, str) else list(columns)
+    if not chosen and not empty_ok:
+        raise InputError("No column was chosen. Name at least one.")
+    for name in chosen:
+        if name not in frame.columns:
+            raise unknown("column", name, frame.columns)
+        if chosen.count(name) > 1:
+            raise InputError(f"Column {name!r} was chosen twice. Name it once.")
+        if list(frame.columns).count(name) > 1:
+            raise InputError(f"Several columns are called {name!r}. Rename all but one.")
+    return chosen
+
+
+def numbers(frame: pd.DataFrame, columns: Columns) -> np.ndarray:
+    """The chosen columns as floats, shaped (rows, columns), with NaN where a value is missing."""
+    return np.column_stack([_floats(frame[name]) for name in names(frame, columns)])
+
+
+def _floats(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "biuf":
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+        bad = np.abs(values) > LARGEST
+    else:
+        text = column.astype("string").str.strip().fillna("")
+        values = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        bad = ~(np.abs(values) <= LARGEST) & (text != "").to_numpy(dtype=bool)
+    if bad.any():
+        first = int(bad.argmax())
+        raise InputError(
+            f"Column {column.name!r}, row {column.index[first]}: {str(column.iloc[first])!r} is "
+            "not a usable number. Correct it, or leave it empty if it is missing."
+        )
+    return values
+
+
+def complete(values: np.ndarray) -> np.ndarray:
+    """Which rows have no missing value."""
+    return ~np.isnan(values).any(axis=1)
+
+
+def location_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and sample standard deviation; a constant column has scale 1."""
+    by_column = np.ascontiguousarray(values.T)
+    varies = np.ptp(by_column, axis=1) > 0
+    if not varies.any():
+        return values[0], np.ones(values.shape[1])
+    mean = np.where(varies, by_column.mean(axis=1), values[0])
+    return mean, np.where(varies, by_column.std(axis=1, ddof=1), 1.0)
+
+
+def replaced(frame: pd.DataFrame, columns: list[Any], values: np.ndarray) -> pd.DataFrame:
+    """A copy of `frame` with `values` in `columns`."""
+    result = frame.copy()
+    for name, column in zip(columns, values.T, strict=True):
+        result[name] = column
+    return result
+
+
+def warn_unchanged(true: np.ndarray, released: np.ndarray, columns: list[Any]) -> None:
+    """Warn of values that a method meant to mask and left as they were."""
+    same = np.isclose(released, true, rtol=1e-14, atol=0)
+    if same.any():
+        where = ", ".join(repr(columns[j]) for j in np.flatnonzero(same.any(axis=0)))
+        warnings.warn(
+            f"{same.sum()} released values in {where} still equal their true values.",
+            DisclosureWarning,
+            stacklevel=3,
+        )
+
+
+def check_k(k: int, least: int) -> None:
+    if not isinstance(k, Integral) or k < least:
+        raise InputError(f"k is {k}. Choose a whole number of at least {least}.")
+
+
+def check_share(name: str, value: float, most: float = 1.0) -> None:
+    if not isinstance(value, Real) or not 0 < value <= most:
+        raise InputError(f"{name} is {value}. Choose a value above 0 and at most {most:g}.")

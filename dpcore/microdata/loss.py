@@ -1,0 +1,157 @@
+"""Measures of information loss. They compare a release with the original, so are confidential."""
+
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from dpcore.errors import InputError
+from dpcore.microdata.columns import Columns, complete, location_and_scale, names, numbers
+from dpcore.microdata.risk import complete_numbers
+from dpcore.microdata.strata import group_codes
+
+CUBIC_UP_TO = 5  # numeric columns; the number of terms grows with the cube
+QUADRATIC_UP_TO = 12
+COMMONEST = 30  # categories of a column that get a term of their own
+RIDGE = 1e-3  # keeps the fit finite when the two files can be told apart perfectly
+
+
+def moments(original: pd.DataFrame, released: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """Mean, standard deviation, skewness and excess kurtosis of each column, before and after."""
+
+    def describe(frame: pd.DataFrame) -> pd.Series:
+        x = _numeric(frame, columns)
+        found = {"mean": x.mean(), "sd": x.std(), "skewness": x.skew(), "kurtosis": x.kurt()}
+        return pd.DataFrame(found).stack().rename_axis(["column", "moment"])
+
+    return _compare(describe(original), describe(released))
+
+
+def correlations(original: pd.DataFrame, released: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """Pearson's correlation of each pair of columns, before and after."""
+    pairs = list(combinations(names(original, columns), 2))
+    index = pd.MultiIndex.from_tuples(pairs, names=["column", "with"])
+    matrices = (_numeric(frame, columns).corr() for frame in (original, released))
+    return _compare(*(pd.Series([m.loc[p] for p in pairs], index, dtype=float) for m in matrices))
+
+
+def coefficients(
+    original: pd.DataFrame, released: pd.DataFrame, response: str, predictors: Columns
+) -> pd.DataFrame:
+    """Least-squares coefficients before and after.
+
+    `standard_errors` is the change in units of the original's standard error, and `overlap`
+    the mean share that the two 95% intervals have in common (Karr and others, 2006).
+    """
+    from statsmodels.api import OLS
+
+    terms = names(original, predictors)
+    fits = [OLS(*design(frame, response, terms)).fit() for frame in (original, released)]
+    index = pd.Index(["(intercept)", *terms], name="term")
+    table = _compare(*(pd.Series(fit.params, index) for fit in fits))
+    low, high = np.array([fit.conf_int() for fit in fits]).transpose(2, 0, 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shared = (high.min(axis=0) - low.max(axis=0)).clip(0) / (high - low)
+    return table.assign(standard_errors=table.change / fits[0].bse, overlap=shared.mean(axis=0))
+
+
+def design(
+    frame: pd.DataFrame, response: str, predictors: Columns
+) -> tuple[np.ndarray, np.ndarray]:
+    """The response and the design matrix, with an intercept, over the complete rows."""
+    values = complete_numbers(frame, [response, *names(frame, predictors)])
+    x = np.column_stack([np.ones(len(values)), values[:, 1:]])
+    mean, scale = location_and_scale(values[:, 1:])
+    if len(x) <= x.shape[1] or np.linalg.matrix_rank((x[:, 1:] - mean) / scale) < len(mean):
+        raise InputError(
+            f"The regression of {response!r} cannot be fitted: there are too few complete rows, "
+            "or a predictor is constant or follows from the others. Use fewer predictors."
+        )
+    return values[:, 0], x
+
+
+def propensity(
+    original: pd.DataFrame,
+    released: pd.DataFrame,
+    columns: Columns = (),
+    *,
+    categories: Columns = (),
+) -> float:
+    """How well a logistic model tells released rows from true ones (Woo and others, 2009).
+
+    This is the propensity-score mean squared error over its greatest possible value: 0 where
+    the model sees no difference, and 1 where it is never in doubt. The model has the products
+    of the numeric `columns` up to the third degree (second, beyond five columns; only squares,
+    beyond twelve) and the main effects of `categories`.
+    """
+    columns = names(original, columns, empty_ok=True)
+    categories = names(original, categories, empty_ok=bool(columns))
+    chosen = names(released, columns + categories)
+    both = pd.concat([original[chosen], released[chosen]], ignore_index=True)
+    masked = np.arange(len(both)) >= len(original)
+    terms = [np.ones(len(both))]
+    if columns:
+        values = numbers(both, columns)
+        both, masked = both[complete(values)], masked[complete(values)]
+        terms = _products(complete_numbers(both, columns))
+    if masked.all() or not masked.any():
+        raise InputError("One of the files has no complete row, so they cannot be compared.")
+    for name in categories:
+        codes = pd.factorize(both[name])[0] + 1
+        commonest = np.argsort(-np.bincount(codes), kind="stable")[:COMMONEST]
+        terms += [codes == code for code in commonest]
+    share = masked.mean()
+    scores = _logistic_scores(np.column_stack(terms), masked)
+    return float(((scores - share) ** 2).mean() / (share * (1 - share)))
+
+
+def total_variation(original: pd.DataFrame, released: pd.DataFrame, keys: Columns) -> float:
+    """The share of rows that would have to move for the two tables of `keys` to agree."""
+    keys = names(released, names(original, keys))
+    if original.empty or released.empty:
+        raise InputError("One of the files has no rows, so they cannot be compared.")
+    codes = group_codes(pd.concat([original[keys], released[keys]]), keys)
+    weights = np.repeat([1 / len(original), -1 / len(released)], [len(original), len(released)])
+    return float(np.abs(np.bincount(codes, weights)).sum() / 2)
+
+
+def _products(values: np.ndarray) -> list[np.ndarray]:
+    mean, scale = location_and_scale(values)
+    z = list(((values - mean) / scale).T)
+    if len(z) > QUADRATIC_UP_TO:
+        terms = z + [column**2 for column in z]
+    else:
+        degrees = (1, 2, 3) if len(z) <= CUBIC_UP_TO else (1, 2)
+        terms = [np.prod(c, axis=0) for d in degrees for c in combinations_with_replacement(z, d)]
+    return [np.ones(len(values)), *((t - t.mean()) / (t.std() or 1) for t in terms)]
+
+
+def _logistic_scores(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Fitted probabilities by damped Newton steps. Unlike a plain logit, this survives
+    separation and repeated terms, both of which masked data produce."""
+
+    def cost(beta: np.ndarray) -> float:
+        return float(np.logaddexp(0, np.where(y, -1, 1) * (x @ beta)).sum() + RIDGE * beta @ beta)
+
+    beta = np.zeros(x.shape[1])
+    for _ in range(100):
+        p = expit(x @ beta)
+        curvature = (x.T * (p * (1 - p))) @ x + 2 * RIDGE * np.eye(len(beta))
+        gradient = x.T @ (y - p) - 2 * RIDGE * beta
+        step = np.linalg.solve(curvature, gradient)
+        if gradient @ step < 1e-12 * len(y):
+            return expit(x @ (beta + step))
+        before = cost(beta)
+        while cost(beta + step) > before:
+            step /= 2
+        beta += step
+    return expit(x @ beta)
+
+
+def _numeric(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    return pd.DataFrame(numbers(frame, columns), columns=names(frame, columns))
+
+
+def _compare(before: pd.Series, after: pd.Series) -> pd.DataFrame:
+    return pd.DataFrame({"original": before, "released": after, "change": after - before})
