@@ -1,0 +1,26 @@
+"""TopDown, the Census Bureau's differentially private algorithm, for any hierarchy.
+
+`measure` is the only step that sees the data; `estimate` turns its noisy tables into whole,
+consistent counts. `topdown` does both.
+"""
+
+from dpcore.census.counts import Census, tabulate
+from dpcore.census.estimation import Release, estimate, topdown
+from dpcore.census.measurements import Measurements, answers, measure
+from dpcore.census.policies import POLICIES
+from dpcore.census.policy import Policy
+from dpcore.census.synthetic import synthesize
+
+__all__ = [
+    "POLICIES",
+    "Census",
+    "Measurements",
+    "Policy",
+    "Release",
+    "answers",
+    "estimate",
+    "measure",
+    "synthesize",
+    "tabulate",
+    "topdown",
+]

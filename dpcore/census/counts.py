@@ -1,0 +1,196 @@
+"""A census as an array of counts, to and from the long table that files hold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from dpcore.census.hierarchy import Hierarchy
+from dpcore.census.policies import as_policy
+from dpcore.census.policy import Policy
+from dpcore.census.schema import Schema
+from dpcore.errors import InputError, unknown
+
+MAX_COUNTS = 250_000_000
+MAX_PEOPLE = 10**12
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Occupied units (homes or group quarters) in each leaf, by the categories of `attribute`."""
+
+    attribute: str
+    counts: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """People counted by leaf area and cell: the truth, or a release."""
+
+    hierarchy: Hierarchy
+    schema: Schema
+    counts: np.ndarray
+    units: Units | None = None
+
+    def table(self, level: str, by: Sequence[str] = ()) -> np.ndarray:
+        """A table for every area of a level, as (areas × cells)."""
+        margin = self.schema.margin(self.counts, self.schema.order(list(by)))
+        return self.hierarchy.add_up(margin, self.hierarchy.depth(level))
+
+    def people(self, level: str, **categories: str) -> np.ndarray:
+        """The people of a group in every area of a level: `people("county", race="black")`."""
+        by = self.schema.order(list(categories))
+        cell = 0
+        for name in by:
+            known = self.schema.attributes[name]
+            if categories[name] not in known:
+                raise unknown(f"category of {name}", categories[name], known)
+            cell = cell * len(known) + known.index(categories[name])
+        return self.table(level, by)[:, cell]
+
+    def without_units(self) -> "Census":
+        return replace(self, units=None)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The long table of the cells that hold people. An empty area keeps one row of 0."""
+        listed = self.counts > 0
+        listed[:, 0] |= ~listed.any(axis=1)
+        leaf, cell = np.nonzero(listed)
+        labels = self.schema.labels(tuple(self.schema.attributes))
+        return self._long(leaf, labels, cell).assign(count=self.counts[leaf, cell])
+
+    def units_frame(self) -> pd.DataFrame:
+        """The long table of occupied units."""
+        if self.units is None:
+            raise InputError("This census has no counts of units.")
+        leaf, kind = np.nonzero(self.units.counts)
+        labels = self.schema.labels((self.units.attribute,))
+        return self._long(leaf, labels, kind).assign(units=self.units.counts[leaf, kind])
+
+    def _long(self, leaf: np.ndarray, labels: pd.DataFrame, cell: np.ndarray) -> pd.DataFrame:
+        parts = [self.hierarchy.leaves.take(leaf), labels.take(cell)]
+        return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def tabulate(
+    counts: pd.DataFrame, policy: Policy | str, units: pd.DataFrame | None = None
+) -> Census:
+    """Check a long table against a policy and count it. With no `count`, a row is one person.
+
+    `units` has the same level columns, one of the attributes, and `units`. Messages name a row by
+    its label in the frame's index.
+    """
+    policy = as_policy(policy)
+    schema = policy.schema
+    _require(counts, (*policy.columns, *schema.attributes), "counts")
+    hierarchy, leaf = Hierarchy.of(next(iter(policy.levels)), _codes(counts, policy.columns))
+    shape = (len(hierarchy.leaves), schema.cells)
+    if shape[0] * shape[1] > MAX_COUNTS:
+        raise InputError(
+            f"{shape[0]:,} areas × {shape[1]:,} cells is over the limit of {MAX_COUNTS:,} counts. "
+            "Release one part of the country at a time, or merge categories."
+        )
+    cell = np.zeros(len(counts), np.int64)
+    for name, known in schema.attributes.items():
+        cell = cell * len(known) + _categories(counts[name], known)
+    array = np.zeros(shape, np.int64)
+    np.add.at(array, (leaf, cell), _whole(counts["count"]) if "count" in counts else 1)
+    census = Census(hierarchy, schema, array)
+    return census if units is None else with_units(census, units)
+
+
+def with_units(census: Census, units: pd.DataFrame) -> Census:
+    """The census with a long table of occupied units, which must agree with its people."""
+    leaves, attributes = census.hierarchy.leaves, census.schema.attributes
+    named = [name for name in attributes if name in units]
+    if len(named) != 1:
+        raise InputError(
+            f"The units need a column for exactly one attribute ({', '.join(attributes)}), "
+            f"which gives the type of unit; they have {len(named)}."
+        )
+    number = "count" if "count" in units and "units" not in units else "units"
+    _require(units, (*leaves.columns, number), "units")
+    codes = _codes(units, tuple(leaves.columns)).astype(str)
+    leaf = pd.MultiIndex.from_frame(leaves).get_indexer(pd.MultiIndex.from_frame(codes))
+    if (leaf < 0).any():
+        stray = int(np.argmax(leaf < 0))
+        raise InputError(
+            f"Row {units.index[stray]} of the units is in an area that the counts do not list "
+            f"({', '.join(codes.iloc[stray])}). Check the codes and their leading zeros."
+        )
+    kinds = attributes[named[0]]
+    array = np.zeros((len(leaves), len(kinds)), np.int64)
+    np.add.at(array, (leaf, _categories(units[named[0]], kinds)), _whole(units[number]))
+    census = replace(census, units=Units(named[0], array))
+    check_units(census)
+    return census
+
+
+def check_units(census: Census) -> None:
+    """Every occupied unit holds somebody, and everybody lives in a unit."""
+    if census.units is None:
+        return
+    attribute, units = census.units.attribute, census.units.counts
+    people = census.schema.margin(census.counts, (attribute,))
+    wrong = np.argwhere((people < units) | ((people > 0) & (units == 0)))
+    if len(wrong):
+        leaf, kind = wrong[0]
+        raise InputError(
+            f"The units contradict the counts in {census.hierarchy.describe(leaf)}: "
+            f"{attribute} {census.schema.attributes[attribute][kind]!r} has "
+            f"{people[leaf, kind]} people in {units[leaf, kind]} occupied units. A type needs at "
+            "least as many people as units, and nobody where it has none. Correct either table."
+        )
+
+
+def _require(frame: pd.DataFrame, columns: Sequence[str], what: str) -> None:
+    for column in columns:
+        if column not in frame:
+            raise InputError(
+                f"The {what} have no column {column!r}, which the policy needs. Their columns are "
+                f"{', '.join(map(str, frame.columns))}. Rename one, or change the policy."
+            )
+    if frame.empty:
+        raise InputError(f"The {what} have no rows. List at least one area.")
+
+
+def _text(column: pd.Series) -> pd.Categorical:
+    index, values = pd.factorize(column)
+    same, names = pd.factorize(pd.Index([*map(str, values), ""]))
+    blank = names[same][index] == "" if "" in values else index < 0
+    if blank.any():
+        raise InputError(
+            f"Row {column.index[np.argmax(blank)]} has no {column.name}. Fill it in or remove it."
+        )
+    return pd.Categorical.from_codes(same[index], names)
+
+
+def _codes(frame: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    return pd.DataFrame({column: _text(frame[column]) for column in columns})
+
+
+def _categories(column: pd.Series, known: tuple[str, ...]) -> np.ndarray:
+    text = _text(column)
+    index = pd.Index(known).get_indexer(text.categories)[text.codes]
+    if (index < 0).any():
+        row = int(np.argmax(index < 0))
+        raise InputError(
+            f"Row {column.index[row]} has {column.name} {text[row]!r}, which the policy does not "
+            f"declare. Recode it as one of {', '.join(known)}, or add it to the policy."
+        )
+    return index
+
+
+def _whole(column: pd.Series) -> np.ndarray:
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    good = (numbers >= 0) & (numbers == np.floor(numbers))
+    if not good.all():
+        row = int(np.argmin(good))
+        raise InputError(
+            f"Row {column.index[row]} has {column.name} {column.iloc[row]}. "
+            "Give a whole number, 0 or more."
+        )
+    if numbers.sum() > MAX_PEOPLE:
+        raise InputError(f"Column {column.name!r} sums to over {MAX_PEOPLE:,}. Check its values.")
+    return numbers.astype(np.int64)
