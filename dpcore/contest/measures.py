@@ -136,6 +136,6 @@ def largest_subset(gap: np.ndarray) -> float:
 
 
 def jaccard(shared: np.ndarray, size: np.ndarray, other_size: np.ndarray) -> np.ndarray:
-    """The similarity of sets of these sizes with `shared` members in common; 1 if both are empty."""
+    """The similarity of sets of these sizes with `shared` in common; 1 if both are empty."""
     union = size + other_size - shared
     return np.where(union > 0, shared / np.maximum(union, 1), 1)
