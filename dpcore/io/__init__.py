@@ -8,12 +8,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dpcore.io.estat import load_mesh, read_mesh
     from dpcore.io.output import write_table
     from dpcore.io.table import read_table
 
-__all__ = ["read_table", "write_table"]
+__all__ = ["load_mesh", "read_mesh", "read_table", "write_table"]
 
 _HOMES = {
+    "load_mesh": "estat",
+    "read_mesh": "estat",
     "read_table": "table",
     "write_table": "output",
 }
