@@ -86,9 +86,9 @@ def warn_unchanged(true: np.ndarray, released: np.ndarray, columns: list[Any]) -
         )
 
 
-def check_k(k: int, least: int) -> None:
+def check_k(k: int, least: int, name: str = "k") -> None:
     if not isinstance(k, Integral) or k < least:
-        raise InputError(f"k is {k}. Choose a whole number of at least {least}.")
+        raise InputError(f"{name} is {k}. Choose a whole number of at least {least}.")
 
 
 def check_share(name: str, value: float, most: float = 1.0) -> None:

@@ -4,8 +4,10 @@ This is an integer programme with a 0/1 variable for each cell, solved by cuttin
 smallest pattern every hidden cell is on a cycle, so wherever a hidden cell crosses a division
 of the rows and columns into two sets, a second one must cross it, and changes must be able to
 pass in both directions. Single rows and columns are the first divisions; each solution that
-still pins a cell shows which to add.
+still pins a cell shows which others matter.
 """
+
+from collections.abc import Hashable
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
@@ -18,6 +20,7 @@ from dpcore.tables.cycles import arcs, pinned, reachable
 ROUNDS = 200
 REFINING_ROUNDS = 10
 NODES = 2_000
+ROUNDING = 1e-4
 
 
 def complement(
@@ -34,7 +37,7 @@ def complement(
     programme = _Programme(positive, primary, allowed)
     best, proven = allowed, False
     for _ in range(ROUNDS):
-        trial, exact = programme.solve(np.ones(counts.shape))
+        trial, exact = programme.fewest()
         if trial is None:
             break
         mended = _mend(trial, positive, primary, allowed)
@@ -48,7 +51,7 @@ def complement(
 
     cost = np.log1p(np.where(positive, counts, 2 * counts.max()))
     for _ in range(REFINING_ROUNDS):
-        trial, _ = programme.solve(cost, most=int(best.sum()))
+        trial = programme.cheap(cost, int(best.sum()))
         if trial is None:
             break
         if not (pinned(trial, positive) & primary).any():
@@ -85,56 +88,92 @@ def _mend(
 class _Programme:
     """The constraints found so far.
 
-    Variables are the cells, row by row, then one switch for each division, which is on
-    when any hidden cell crosses it.
+    Variables are the cells, row by row, then a switch for each row or column without a small
+    cell, which is on when any of its cells is hidden.
     """
 
     def __init__(self, positive: np.ndarray, primary: np.ndarray, allowed: np.ndarray) -> None:
         self.positive, self.primary, self.allowed = positive, primary, allowed
         self.variables = primary.size
-        self.rows: list[tuple[np.ndarray, np.ndarray, float]] = []
-        self.seen: set[bytes] = set()
-        for single in np.eye(sum(primary.shape), dtype=bool):
-            self._divide(single)
+        self.rows: dict[Hashable, tuple[np.ndarray, np.ndarray, float]] = {}
+        for line in np.eye(sum(primary.shape), dtype=bool):
+            crossing = self._leaving(line) | self._leaving(~line)
+            if (crossing & primary).any():
+                self._divide(line)
+                continue
+            switch, self.variables = self.variables, self.variables + 1
+            self._divide(line, switch)
+            for cell in np.flatnonzero(crossing):
+                self._require(np.array([switch]), 0, cell, 1)
 
-    def _divide(self, inside: np.ndarray) -> None:
-        key = (inside ^ inside[0]).tobytes()
-        if key in self.seen:
-            return
-        self.seen.add(key)
+    def _leaving(self, inside: np.ndarray) -> np.ndarray:
+        """The cells that, once hidden, give an arc out of a set of rows and columns."""
         row_in, column_in = inside[: len(self.primary), None], inside[len(self.primary) :]
-        crossing = (row_in != column_in) & self.allowed
-        demands = [(crossing, 2), *((crossing & (self.positive | s), 1) for s in (row_in, ~row_in))]
-        if (crossing & self.primary).any():
-            for cells, least in demands:
+        return self.allowed & (row_in != column_in) & (row_in | self.positive)
+
+    def _divide(self, inside: np.ndarray, switch: int | None = None) -> None:
+        """Require two crossings and an arc each way: always, or only if `switch` is on."""
+        out, back = self._leaving(inside), self._leaving(~inside)
+        for cells, least in ((out | back, 2), (out, 1), (back, 1)):
+            if switch is None:
                 self._require(np.flatnonzero(cells), least)
-            return
-        switch, self.variables = self.variables, self.variables + 1
-        for cells, least in demands:
-            self._require(np.flatnonzero(cells), 0, switch, least)
-        for cell in np.flatnonzero(crossing):
-            self._require(np.array([switch]), 0, cell, 1)
+            else:
+                self._require(np.flatnonzero(cells), 0, switch, least)
 
     def _require(self, summed: np.ndarray, least: int, other: int = 0, times: int = 0) -> None:
         """Add the constraint sum(summed) − times · other ≥ least."""
         weights = np.append(np.ones(len(summed)), -times)
-        self.rows.append((np.append(summed, other), weights, least))
+        self.rows[summed.tobytes(), least, other, times] = np.append(summed, other), weights, least
 
     def exclude(self, hidden: np.ndarray) -> None:
-        """Add the divisions that `hidden` violates."""
+        """Add constraints that `hidden` violates, for each cell that it pins."""
         for row, column in np.argwhere(pinned(hidden, self.positive)):
             others = hidden.copy()
             others[row, column] = False
             graph = arcs(others, self.positive)
-            ends = (row, column + len(hidden))
-            for directed in (graph, graph.T.tocsr()):
-                for start, end in (ends, ends[::-1]):
-                    if not (side := reachable(directed, start))[end]:
+            ends = [row, column + len(hidden)]
+            # A cycle returns from column to row or, if the cell can be lowered, the other way.
+            ways = [ends[::-1], ends][: 1 + self.positive[row, column]]
+            ahead = [reachable(graph, start) for start, _ in ways]
+            behind = [~reachable(graph.T.tocsr(), end) for _, end in ways]
+            for sides in (ahead, behind):
+                exits = np.any([self._leaving(side) for side in sides], axis=0) & ~hidden
+                self._require(np.flatnonzero(exits), 0, row * hidden.shape[1] + column, 1)
+                for side in sides:
+                    if (self._leaving(side) & self.primary).any():
                         self._divide(side)
 
-    def solve(self, cost: np.ndarray, most: int | None = None) -> tuple[np.ndarray | None, bool]:
-        """The cheapest pattern of at most `most` cells, if one is found, and if it is optimal."""
-        columns, weights, least = zip(*self.rows, strict=True)
+    def fewest(self) -> tuple[np.ndarray | None, bool]:
+        """A smallest pattern that meets the constraints, and whether it is proven smallest."""
+        ones = np.ones(self.primary.shape)
+        relaxed = self._solve(ones, self.primary, whole=False)[0]
+        if relaxed is not None:
+            rounded = self._dive(ones, relaxed, int(np.ceil(relaxed.sum() - ROUNDING)))
+            if rounded is not None:
+                return rounded, True
+        cells, exact = self._solve(ones, self.primary, whole=True)
+        return None if cells is None else cells > 0.5, exact
+
+    def cheap(self, cost: np.ndarray, most: int) -> np.ndarray | None:
+        """A pattern of low cost and at most `most` cells, if one is easily found."""
+        return self._dive(cost, self._solve(cost, self.primary, whole=False, most=most)[0], most)
+
+    def _dive(self, cost: np.ndarray, cells: np.ndarray | None, most: int) -> np.ndarray | None:
+        """Round a fractional solution up, a cell at a time. This nearly always works, and is
+        far quicker than branching."""
+        fixed = self.primary.copy()
+        while cells is not None:
+            fraction = np.where(cells < 1 - ROUNDING, cells, 0)
+            if fraction.max() < ROUNDING:
+                return cells > 0.5
+            fixed.flat[fraction.argmax()] = True
+            cells = self._solve(cost, fixed, whole=False, most=most)[0]
+        return None
+
+    def _solve(
+        self, cost: np.ndarray, fixed: np.ndarray, *, whole: bool, most: float = np.inf
+    ) -> tuple[np.ndarray | None, bool]:
+        columns, weights, least = zip(*self.rows.values(), strict=True)
         starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
         matrix = csr_array(
             (np.concatenate(weights), np.concatenate(columns).astype(np.int32), starts),
@@ -145,17 +184,16 @@ class _Programme:
         def padded(cells: np.ndarray, switches: int) -> np.ndarray:
             return np.pad(cells.ravel(), (0, self.variables - cells.size), constant_values=switches)
 
-        is_cell = padded(np.ones(cost.shape), 0)
-        constraints = [LinearConstraint(matrix, least)]
-        if most is not None:
-            constraints.append(LinearConstraint(is_cell, ub=most))
         found = milp(
             padded(cost * ~self.primary, 0),
-            constraints=constraints,
-            integrality=np.ones(self.variables),
-            bounds=Bounds(padded(self.primary, 0), padded(self.allowed, 1)),
-            options={"node_limit": NODES if most is None else 1},
+            constraints=[
+                LinearConstraint(matrix, least),
+                LinearConstraint(padded(np.ones(cost.shape), 0), ub=most),
+            ],
+            integrality=int(whole),
+            bounds=Bounds(padded(fixed, 0), padded(self.allowed, 1)),
+            options={"node_limit": NODES},
         )
         if found.x is None:
             return None, False
-        return found.x[: cost.size].reshape(cost.shape) > 0.5, bool(found.success)
+        return found.x[: cost.size].reshape(cost.shape), bool(found.success)

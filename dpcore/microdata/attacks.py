@@ -1,0 +1,84 @@
+"""Attacks on centroids, by attackers who know k and the method.
+
+They serve to measure the method's limits, on releases made without strata.
+"""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import lsqr
+from scipy.spatial import KDTree
+
+from dpcore.errors import InputError
+from dpcore.microdata.columns import Columns, location_and_scale, names
+from dpcore.microdata.knn import centroid_steps
+from dpcore.microdata.risk import complete_numbers, linkage
+
+MOST_COLUMNS = 10
+
+
+def replay_linkage(
+    original: pd.DataFrame, released: pd.DataFrame, columns: Columns, *, k: int = 3
+) -> float:
+    """The share of people linked by an attacker who holds everybody's true `columns`.
+
+    The method is deterministic, so the attacker runs it again and matches exactly. Only people
+    who share a centroid are confused. The prize is the release's other columns.
+    """
+    return linkage(centroid_steps(original, columns, k=k).released, released, columns)
+
+
+def recover_last_row(
+    known: pd.DataFrame, released: pd.DataFrame, columns: Columns, *, k: int = 3
+) -> pd.Series:
+    """The true values of the one person who is in the release but not among the `known` rows.
+
+    Rescaling gives each released column the true variance, which is a quadratic in the missing
+    value. Running the method on each choice of roots shows which is right.
+    """
+    columns = names(known, columns)
+    others, shown = complete_numbers(known, columns), complete_numbers(released, columns)
+    n = len(shown)
+    if len(others) != n - 1 or len(columns) > MOST_COLUMNS:
+        raise InputError(
+            f"This attack needs all complete rows but one, and at most {MOST_COLUMNS} columns."
+        )
+    excess = n * shown.var(axis=0) - (n - 1) * others.var(axis=0)
+    distance = np.sqrt(excess.clip(0) * n / (n - 1))
+
+    def misfit(row: np.ndarray) -> float:
+        guess = pd.DataFrame(np.vstack([others, row]), columns=columns)
+        again = centroid_steps(guess, columns, k=k).released.to_numpy()
+        return float(np.abs(np.sort(again, axis=0) - np.sort(shown, axis=0)).sum())
+
+    roots = (others.mean(axis=0) + distance * s for s in product((-1, 1), repeat=len(columns)))
+    return pd.Series(min(roots, key=misfit), columns)
+
+
+def invert(
+    released: pd.DataFrame, columns: Columns, *, k: int = 3, rounds: int = 30
+) -> pd.DataFrame:
+    """Estimate the true values from the release alone.
+
+    Each round guesses the neighbourhoods from the current estimate, then moves the estimate as
+    little as will make their rescaled means match the release. The estimate whose centroids
+    come closest to the release is kept.
+    """
+    columns = names(released, columns)
+    rows = released[columns].dropna()
+    shown = complete_numbers(rows, columns)
+    mean, scale = location_and_scale(shown)
+    target = guess = best = (shown - mean) / scale
+    least, n = np.inf, len(shown)
+    for _ in range(rounds):
+        near = KDTree(guess).query(guess, k)[1]
+        averaging = csr_array((np.full(n * k, 1 / k), near.ravel(), np.arange(n + 1) * k), (n, n))
+        means = averaging @ guess
+        gap = target * location_and_scale(means)[1] - means
+        if (misfit := (gap**2).sum()) < least:
+            best, least = guess, misfit
+        guess = guess + np.column_stack([lsqr(averaging, g, damp=0.3)[0] for g in gap.T])
+        guess = guess / location_and_scale(guess)[1]
+    return pd.DataFrame(best * scale + mean, rows.index, columns)

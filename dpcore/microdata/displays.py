@@ -1,0 +1,129 @@
+"""The numbers behind the safe plots. No column's true minimum or maximum is among them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dpcore.errors import InputError, unknown
+from dpcore.microdata.columns import Columns, check_k, location_and_scale, names
+from dpcore.microdata.knn import SAME, centroids
+from dpcore.microdata.loss import design
+from dpcore.microdata.risk import complete_numbers
+
+BINNING = ("suppress", "centroids")
+MOST_BINS = 200
+ROUND = np.array([1, 2, 2.5, 5, 10])
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Counts on a regular grid, with the edges along each axis. An empty or hidden bin is 0."""
+
+    edges: tuple[np.ndarray, ...]
+    counts: np.ndarray
+
+
+def safe_points(
+    frame: pd.DataFrame, columns: Columns, *, k: int = 3, strata: Columns = (), small: str = "error"
+) -> pd.DataFrame:
+    """The centroids and their strata, sorted by value so that their order says nothing.
+
+    Incomplete rows are left out, and so is a centroid that falls on a true extreme.
+    """
+    columns, strata = names(frame, columns), names(frame, strata, empty_ok=True)
+    true = complete_numbers(frame, columns)
+    points = centroids(frame, columns, k=k, strata=strata, small=small).dropna(subset=columns)
+    gaps = points[columns].to_numpy() - np.array([true.min(axis=0), true.max(axis=0)])[:, None]
+    exposed = (np.abs(gaps) <= SAME * location_and_scale(true)[1]).any(axis=(0, 2))
+    if exposed.all():
+        raise InputError(
+            f"Every centroid of {', '.join(map(repr, columns))} falls on a true extreme, so there "
+            "is nothing safe to draw. For a column with so few values, make a table instead."
+        )
+    return points.loc[~exposed, columns + strata].sort_values(columns, ignore_index=True)
+
+
+def trimmed(frame: pd.DataFrame, column: str, *, threshold: int = 5) -> np.ndarray:
+    """The sorted values without the `threshold` lowest and highest, or any tied with an extreme.
+
+    What remains are true values.
+    """
+    check_k(threshold, 2, "threshold")
+    values = np.sort(complete_numbers(frame, [column])[:, 0])
+    inner = values[threshold:-threshold]
+    inner = inner[(inner > values[0]) & (inner < values[-1])]
+    if len(inner) < threshold:
+        raise InputError(
+            f"Fewer than {threshold} values of {column!r} remain without the {threshold} lowest "
+            "and highest. Use method='centroids'."
+        )
+    return inner
+
+
+def safe_bins(
+    frame: pd.DataFrame,
+    columns: Columns,
+    *,
+    method: str = "suppress",
+    bins: int = 15,
+    threshold: int = 5,
+    k: int = 3,
+) -> Bins:
+    """A histogram of the true values without the bins below `threshold`, or of the centroids.
+
+    Edges are multiples of a round width that gives about `bins` to an axis. The usual edges,
+    which run from the minimum to the maximum, would publish both.
+    """
+    if method not in BINNING:
+        raise unknown("method", method, BINNING)
+    if not 1 <= bins <= MOST_BINS:
+        raise InputError(f"bins is {bins}. Choose from 1 to {MOST_BINS}.")
+    if method == "centroids":
+        values, threshold = safe_points(frame, columns, k=k).to_numpy(), 1
+    else:
+        check_k(threshold, 2, "threshold")
+        values = complete_numbers(frame, columns)
+    nothing = InputError(f"No bin holds {threshold} rows. Use fewer bins, or method='centroids'.")
+    if len(values) < threshold:
+        raise nothing
+
+    ordered = np.sort(values, axis=0)
+    span = np.abs(ordered[-threshold] - ordered[threshold - 1])
+    width = np.array([_round_up(one / bins) if one else 1.0 for one in span])
+    cells, counts = np.unique(np.floor(np.round(values / width, 9)), axis=0, return_counts=True)
+    cells, counts = cells[counts >= threshold], counts[counts >= threshold]
+    if not len(cells):
+        raise nothing
+    first = cells.min(axis=0)
+    places = (cells - first).astype(int)
+    grid = np.zeros(places.max(axis=0) + 1, dtype=int)
+    grid[tuple(places.T)] = counts
+    edges = ((f + np.arange(n + 1)) * w for f, n, w in zip(first, grid.shape, width, strict=True))
+    return Bins(tuple(edges), grid)
+
+
+def influence(frame: pd.DataFrame, response: str, predictors: Columns) -> pd.DataFrame:
+    """Each complete row's true fitted value, residual, standardised residual, leverage and
+    Cook's distance under least squares. This is confidential."""
+    y, x = design(frame, response, predictors)
+    basis = np.linalg.qr(x)[0]
+    fitted = basis @ (basis.T @ y)
+    leverage = (basis**2).sum(axis=1)
+    variance = ((y - fitted) ** 2).sum() / (len(y) - x.shape[1])
+    slack = (1 - leverage).clip(1e-12)
+    standardised = (y - fitted) / np.sqrt((variance or 1) * slack)
+    return pd.DataFrame(
+        {
+            "fitted": fitted,
+            "residual": y - fitted,
+            "standardised": standardised,
+            "leverage": leverage,
+            "cook": standardised**2 * leverage / (slack * x.shape[1]),
+        }
+    )
+
+
+def _round_up(width: float) -> float:
+    candidates = ROUND * 10 ** np.floor(np.log10(width))
+    return float(candidates[candidates >= width * (1 - 1e-9)][0])

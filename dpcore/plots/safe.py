@@ -1,0 +1,245 @@
+"""Plots that show no true extreme, in their artists or in their axis limits.
+
+They follow DataSHIELD's, and are not differentially private. Each function gives a new figure,
+or draws on `ax` and gives that axes' figure.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.cbook import boxplot_stats
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from dpcore.errors import InputError, unknown
+from dpcore.microdata.columns import Columns, names
+from dpcore.microdata.displays import influence, safe_bins, safe_points, trimmed
+from dpcore.microdata.strata import group_codes, label, members
+from dpcore.plots.style import PALETTE, SEQUENTIAL, TRUTH, figure
+
+__all__ = ["boxplot", "contour", "diagnostics", "heatmap", "histogram", "scatter", "scatter3d"]
+
+NOT_PRIVATE = "Not differentially private."
+BOXES = ("centroids", "trimmed")
+MARKERS = "osD^vP"
+LONGEST_LEGEND = 12
+
+
+def scatter(
+    frame: pd.DataFrame,
+    x: str,
+    y: str,
+    *,
+    k: int = 3,
+    strata: Columns = (),
+    small: str = "error",
+    caption: str = "",
+    ax: Any = None,
+) -> Figure:
+    """The k-NN centroids of `x` and `y`, coloured by stratum."""
+    points = safe_points(frame, [x, y], k=k, strata=strata, small=small)
+    ax = _axes(ax, f"{y} against {x}", f"{k}-NN centroids", caption, x, y)
+    _draw_points(ax, points, [x, y])
+    return ax.figure
+
+
+def scatter3d(
+    frame: pd.DataFrame,
+    columns: Sequence[str],
+    *,
+    k: int = 3,
+    strata: Columns = (),
+    small: str = "error",
+    azimuth: float = -60,
+    elevation: float = 25,
+    caption: str = "",
+) -> Figure:
+    """The k-NN centroids of three columns, seen from a direction given in degrees."""
+    if len(names(frame, columns)) != 3:
+        raise InputError(f"A three-dimensional scatter needs three columns, not {len(columns)}.")
+    points = safe_points(frame, columns, k=k, strata=strata, small=small)
+    fig, ax = figure(
+        f"{k}-NN centroids in three dimensions",
+        caption=_literal(f"{caption}\n{NOT_PRIVATE}".strip()),
+        size=(6.4, 5.6),
+        subplot_kw={"projection": "3d", "azim": azimuth, "elev": elevation},
+    )
+    _draw_points(ax, points, list(columns))
+    ax.set(**{f"{axis}label": _literal(name) for axis, name in zip("xyz", columns, strict=True)})
+    ax.set_box_aspect(None, zoom=0.9)
+    return fig
+
+
+def histogram(
+    frame: pd.DataFrame,
+    column: str,
+    *,
+    method: str = "suppress",
+    bins: int = 15,
+    threshold: int = 5,
+    k: int = 3,
+    caption: str = "",
+    ax: Any = None,
+) -> Figure:
+    """A histogram without the bins below `threshold`, or with method="centroids" of centroids.
+
+    A hidden bin looks like an empty one.
+    """
+    found = safe_bins(frame, [column], method=method, bins=bins, threshold=threshold, k=k)
+    how = _binning(method, threshold, k)
+    ax = _axes(ax, f"Distribution of {column}", how, caption, column, "Rows")
+    edges, shown = found.edges[0], found.counts > 0
+    width = edges[1] - edges[0]
+    ax.bar(edges[:-1][shown], found.counts[shown], width, align="edge", edgecolor="white")
+    return ax.figure
+
+
+def heatmap(
+    frame: pd.DataFrame,
+    x: str,
+    y: str,
+    *,
+    method: str = "centroids",
+    bins: int = 15,
+    threshold: int = 5,
+    k: int = 3,
+    caption: str = "",
+    ax: Any = None,
+) -> Figure:
+    """Centroids per cell, or with method="suppress" the true counts from `threshold` up."""
+    found = safe_bins(frame, [x, y], method=method, bins=bins, threshold=threshold, k=k)
+    ax = _axes(ax, f"Heat map of {y} against {x}", _binning(method, threshold, k), caption, x, y)
+    counts = np.where(found.counts > 0, found.counts, np.nan)
+    mesh = ax.pcolormesh(*found.edges, counts.T, cmap=SEQUENTIAL, vmin=0)
+    ax.figure.colorbar(mesh, ax=ax, label="Rows per cell")
+    ax.use_sticky_edges = False
+    return ax.figure
+
+
+def contour(
+    frame: pd.DataFrame,
+    x: str,
+    y: str,
+    *,
+    method: str = "centroids",
+    bins: int = 15,
+    threshold: int = 5,
+    k: int = 3,
+    caption: str = "",
+    ax: Any = None,
+) -> Figure:
+    """Contours of the counts that `heatmap` shows. Hidden cells count as empty."""
+    found = safe_bins(frame, [x, y], method=method, bins=bins, threshold=threshold, k=k)
+    ax = _axes(ax, f"Contours of {y} against {x}", _binning(method, threshold, k), caption, x, y)
+    centres = [e[0] + (e[1] - e[0]) * (np.arange(len(e) + 1) - 0.5) for e in found.edges]
+    levels = found.counts.max() * np.linspace(0.1, 0.9, 5)
+    lines = ax.contour(*centres, np.pad(found.counts, 1).T, levels, cmap=SEQUENTIAL, vmin=0)
+    ax.figure.colorbar(lines, ax=ax, label="Rows per cell")
+    ax.use_sticky_edges = False
+    return ax.figure
+
+
+def boxplot(
+    frame: pd.DataFrame,
+    column: str,
+    *,
+    method: str = "centroids",
+    threshold: int = 5,
+    k: int = 3,
+    caption: str = "",
+    ax: Any = None,
+) -> Figure:
+    """A box plot of the centroids, or with method="trimmed" of the true values without the
+    `threshold` lowest and highest and without outliers. A trimmed whisker ends at a true value."""
+    if method not in BOXES:
+        raise unknown("method", method, BOXES)
+    if method == "trimmed":
+        values = trimmed(frame, column, threshold=threshold)
+        how = f"Without the {threshold} lowest,\nthe {threshold} highest and outliers"
+    else:
+        values, how = safe_points(frame, [column], k=k)[column].to_numpy(), f"{k}-NN centroids"
+    ax = _axes(ax, f"Box plot of {column}", how, caption, "", column)
+    draw_box(ax, values, outliers=method == "centroids")
+    return ax.figure
+
+
+def diagnostics(
+    frame: pd.DataFrame, response: str, predictors: Columns, *, k: int = 3, caption: str = ""
+) -> Figure:
+    """Residuals against fitted values, a normal Q–Q plot, and residuals against leverage.
+
+    The regression is fitted to the true data; each panel shows the centroids of its own points.
+    """
+    true = influence(frame, response, predictors)
+    fig, axes = figure(
+        _literal(f"Regression diagnostics for {response}, as {k}-NN centroids"),
+        caption=_literal(f"{caption}\n{NOT_PRIVATE}".strip()),
+        columns=3,
+    )
+    for ax, pair in zip(
+        axes[::2], (["fitted", "residual"], ["leverage", "standardised"]), strict=True
+    ):
+        _draw_points(ax, safe_points(true, pair, k=k), pair)
+        ax.axhline(0, color=TRUTH, linewidth=0.8)
+    ordered = safe_points(true, ["standardised"], k=k)
+    ordered["normal"] = ndtri((np.arange(len(ordered)) + 0.5) / len(ordered))
+    _draw_points(axes[1], ordered, ["normal", "standardised"])
+    axes[1].axline((0, 0), slope=1, color=TRUTH, linewidth=0.8)
+    standardised = "Standardised residual"
+    axes[0].set(title="Residuals against fitted", xlabel="Fitted value", ylabel="Residual")
+    axes[1].set(title="Normal Q–Q", xlabel="Normal quantile", ylabel=standardised)
+    axes[2].set(title="Residuals against leverage", xlabel="Leverage", ylabel=standardised)
+    axes[2].locator_params(axis="x", nbins=5)
+    return fig
+
+
+def draw_box(ax: Any, values: np.ndarray, *, outliers: bool, colour: str = PALETTE[0]) -> None:
+    """One box of `values`, whatever they are."""
+    ax.bxp(
+        boxplot_stats(values),
+        widths=0.4,
+        showfliers=outliers,
+        patch_artist=True,
+        boxprops={"facecolor": colour, "alpha": 0.6},
+        medianprops={"color": TRUTH},
+    )
+    ax.set_xticks([])
+
+
+def _axes(ax: Any, title: str, how: str, caption: str, x: str, y: str) -> Any:
+    if ax is None:
+        ax = figure(_literal(title), caption=_literal(f"{caption}\n{NOT_PRIVATE}".strip()))[1]
+    ax.set(title=how, xlabel=_literal(x), ylabel=_literal(y))
+    return ax
+
+
+def _binning(method: str, threshold: int, k: int) -> str:
+    return f"{k}-NN centroids" if method == "centroids" else f"Counts below {threshold} hidden"
+
+
+def _draw_points(ax: Any, points: pd.DataFrame, columns: list[str]) -> None:
+    """Columns of `points` beyond `columns` are strata."""
+    strata = [name for name in points.columns if name not in columns]
+    groups = list(members(group_codes(points, strata)))
+    if len(groups) > LONGEST_LEGEND:
+        strata, groups = [], [np.arange(len(points))]
+    named = {label(points, strata, rows[0]): rows for rows in groups}
+    for number, name in enumerate(sorted(named)):
+        ax.scatter(
+            *points[columns].to_numpy()[named[name]].T,
+            s=18 if len(points) < 500 else 7,
+            alpha=0.7,
+            linewidths=0,
+            color=PALETTE[number % len(PALETTE)],
+            marker=MARKERS[number % len(MARKERS)],
+            label=_literal(name),
+        )
+    if strata:
+        ax.legend(fontsize=8)
+
+
+def _literal(text: object) -> str:
+    """Users' text, kept from being read as Matplotlib's mathematics."""
+    return str(text).replace("$", r"\$")
