@@ -41,7 +41,7 @@ class ReadOptions:
             if given is None:
                 continue
             if str(given).lower() not in known:
-                raise unknown(field.replace("_", " "), given, filter(str.isalpha, known))
+                raise unknown(field.replace("_", " "), given, [k for k in known if k.isalpha()])
             object.__setattr__(self, field, known[given.lower()])
         if self.header_row is not None and self.header_row < 1:
             raise InputError(f"--header-row counts from 1, so it cannot be {self.header_row}.")
