@@ -7,6 +7,7 @@
 
 from dpcore.contest.anonymizers import ANONYMIZERS, anonymize
 from dpcore.contest.classical import publish
+from dpcore.contest.clustering import find_clusters
 from dpcore.contest.game import Entry, Shop, reidentification_rate
 from dpcore.contest.measures import LIMITS
 from dpcore.contest.sample_attacks import SAMPLE_ATTACKS
@@ -25,6 +26,7 @@ __all__ = [
     "Score",
     "Shop",
     "anonymize",
+    "find_clusters",
     "publish",
     "reidentification_rate",
     "score",

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from dpcore.contest import classical
+from dpcore.contest.crowds import cluster
 from dpcore.contest.game import Entry, Shop, check_release
 from dpcore.errors import InputError, unknown
 from dpcore.privacy import Source
 
 Anonymizer = Callable[..., Entry]
 ANONYMIZERS: dict[str, Anonymizer] = {
+    "cluster": cluster,
     "pseudonyms": classical.pseudonyms,
     "generalize": classical.generalize,
     "perturb": classical.perturb,

@@ -7,7 +7,7 @@ and ends with `publish`.
 import numpy as np
 import pandas as pd
 
-from dpcore.contest.game import Entry, Shop, clock, positions
+from dpcore.contest.game import Entry, Shop, clock
 from dpcore.errors import InputError
 
 
@@ -21,9 +21,10 @@ def publish(shop: Shop, rng: np.random.Generator) -> Entry:
     place = np.argsort(order)[shop.owner]
     pseudonyms = _numbered("A", len(shop))
     rows = shop.transactions
-    good = positions(rows.stock_code, shop.goods)
     lot = rng.permutation(len(rows))[shop.visit]  # orders a customer's invoices of one minute
-    sort = np.lexsort((rows.quantity, rows.unit_price, good, lot, shop.minute, shop.day, place))
+    sort = np.lexsort(
+        (rows.quantity, rows.unit_price, shop.good, lot, shop.minute, shop.day, place)
+    )
     invoice, invoices = pd.factorize(shop.visit[sort])
     transactions = rows.iloc[sort].assign(
         customer=pseudonyms.take(place[sort]), invoice=_numbered("N", len(invoices)).take(invoice)
@@ -90,7 +91,7 @@ def swap(shop: Shop, rng: np.random.Generator, *, share: float = 0.3) -> Entry:
         order[chosen] = np.roll(chosen, 1)
         return order
 
-    owner = shop.owner[np.unique(shop.visit, return_index=True)[1]]
+    owner = shop.owner[shop.first_rows]
     customer = shop.master.customer.to_numpy()[owner[shuffled(len(owner))]]
     rows = shop.transactions.assign(customer=customer[shop.visit], invoice=shop.visit)
     columns = ("sex", "birthday", "country")

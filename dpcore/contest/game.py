@@ -83,6 +83,16 @@ class Shop:
         return pd.factorize(number * len(self) + self.owner)[0]
 
     @cached_property
+    def first_rows(self) -> np.ndarray:
+        """For each invoice, its first row of T."""
+        return np.unique(self.visit, return_index=True)[1]
+
+    @cached_property
+    def good(self) -> np.ndarray:
+        """For each row of T, its place in `goods`."""
+        return positions(self.transactions.stock_code, self.goods)
+
+    @cached_property
     def payment(self) -> np.ndarray:
         """For each row of T, price times quantity."""
         return (self.transactions.unit_price * self.transactions.quantity).to_numpy()

@@ -7,7 +7,7 @@ unchanged shop.
 import numpy as np
 import pandas as pd
 
-from dpcore.contest.game import Entry, RuleError, Shop, incidence, positions
+from dpcore.contest.game import Entry, RuleError, Shop, incidence
 
 LIMITS = {"Y1": 50_000.0, "Y2": 0.7}
 SUBSET = 10
@@ -59,8 +59,7 @@ def rfm(shop: Shop, today: int) -> np.ndarray:
     """Each customer's days since the last purchase, number of invoices, and total payment."""
     last = np.full(len(shop), -np.inf)
     np.maximum.at(last, shop.owner, shop.day.astype(float))
-    first_rows = np.unique(shop.visit, return_index=True)[1]
-    invoices = np.bincount(shop.owner[first_rows], minlength=len(shop))
+    invoices = np.bincount(shop.owner[shop.first_rows], minlength=len(shop))
     # Rounded, so that the order of a sum cannot carry a customer across a cut.
     return np.column_stack([today - last, invoices, shop.total(shop.payment).round(6)])
 
@@ -92,8 +91,7 @@ def top_itemsets(shop: Shop) -> dict[tuple[str, ...], int]:
     """
     if shop.transactions.empty:
         return {}
-    bought = positions(shop.transactions.stock_code, shop.goods)
-    held = incidence(shop.visit, bought, (shop.visit.max() + 1, len(shop.goods)))
+    held = incidence(shop.visit, shop.good, (len(shop.first_rows), len(shop.goods)))
     top = np.sort(np.argsort(-held.sum(axis=0), kind="stable")[:TOP])
     together = (held[:, top].T @ held[:, top]).toarray()
     first, second = np.nonzero(np.triu(together))
