@@ -1,0 +1,94 @@
+"""Grids of counts: checking them, and cutting them into square blocks."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dpcore.errors import InputError
+
+Shape = tuple[int, int]
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+MAX_TOTAL = 2**48
+"""Up to this total, sums of counts are exact in floating point with room to spare."""
+
+
+def as_counts(counts: ArrayLike) -> Ints:
+    """The grid as whole numbers, or an error that names the first cell that is no count."""
+    try:
+        grid = np.asarray(counts)
+        if grid.dtype == object or np.ma.is_masked(counts):
+            missing = np.ma.getmaskarray(counts) if np.ma.isMaskedArray(counts) else False
+            missing = missing | np.isin(grid.astype(str), ["<NA>", "None"])
+            grid = np.where(missing, np.nan, grid).astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The counts must be a rectangle of numbers: {error}") from error
+    if grid.ndim != 2 or grid.size == 0:
+        raise InputError(f"The counts must be a 2-D grid with cells, not of shape {grid.shape}.")
+    if grid.dtype.kind not in "biuf":
+        raise InputError(f"The counts must be numbers, not {grid.dtype.name}.")
+    if grid.dtype.kind == "f":
+        _refuse(grid, np.isnan(grid), "missing", "Write 0 where nobody lives.")
+        _refuse(grid, np.isinf(grid), "infinite", "Give a number of people.")
+        _refuse(grid, grid != np.floor(grid), "fractional", "Give whole numbers of people.")
+    _refuse(grid, grid < 0, "negative", "If it marks no data, write 0.")
+    if grid.sum(dtype=float) > MAX_TOTAL:
+        raise InputError(f"The counts add up to more than {MAX_TOTAL:,}, which is the limit.")
+    return grid.astype(np.int64, copy=False)
+
+
+def _refuse(grid: NDArray[Any], bad: NDArray[np.bool_], fault: str, remedy: str) -> None:
+    if bad.any():
+        row, column = np.unravel_index(bad.argmax(), bad.shape)
+        raise InputError(
+            f"The count at row {row}, column {column} (from 0) is {fault}: {grid[row, column]}. "
+            f"{remedy}"
+        )
+
+
+def positive_whole(value: object, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+    return int(value)
+
+
+def block_sums(grid: NDArray[Any], side: int) -> NDArray[Any]:
+    """The sums of aligned side × side blocks. Those on the far edges may be smaller."""
+    if side == 1:
+        return grid
+    for _ in range(2):
+        whole = len(grid) // side * side
+        sums = grid[:whole].reshape(-1, side, grid.shape[1]).sum(axis=1)
+        if whole < len(grid):
+            sums = np.vstack([sums, grid[whole:].sum(axis=0)])
+        grid = np.ascontiguousarray(sums.T)
+    return grid
+
+
+def spread(blocks: NDArray[Any], side: int, shape: tuple[int, ...]) -> NDArray[Any]:
+    """A grid of `shape` in which each cell holds its block's value."""
+    return blocks[np.arange(shape[0]) // side][:, np.arange(shape[1]) // side]
+
+
+def families(
+    parents: NDArray[np.bool_], side: int, shape: tuple[int, ...], *, batch: int = 1 << 16
+) -> Iterator[tuple[Ints, Ints, NDArray[np.bool_]]]:
+    """The marked blocks and their cells, in batches of about `batch` cells.
+
+    Gives the blocks' flat indices, their cells' flat indices (a row for each block), and which of
+    those cells lie inside the grid. The others repeat a cell that does.
+    """
+    height, width = shape
+    down, across = np.indices((min(side, height), min(side, width))).reshape(2, -1)
+    marked = np.flatnonzero(parents)
+    step = max(1, batch // down.size)
+    for start in range(0, marked.size, step):
+        blocks = marked[start : start + step]
+        top, left = np.divmod(blocks[:, None], parents.shape[1])
+        rows, columns = top * side + down, left * side + across
+        inside = (rows < height) & (columns < width)
+        yield blocks, np.minimum(rows, height - 1) * width + np.minimum(columns, width - 1), inside
