@@ -119,7 +119,6 @@ def _papermill(job: Job, work: Path) -> str | None:
             kernel_name="python3",
             language="python",
             progress_bar=False,
-            request_save_on_cell_execute=False,
             kernel_manager_class=_manager_class(work, environment),
             resources={"metadata": {"path": str(job.folder or work)}},
         )

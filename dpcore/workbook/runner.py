@@ -39,8 +39,8 @@ class Report:
                 lines.append(f"  See {run.executed}")
         lines += [f"No longer follows: {problem}" for problem in self.problems]
         lines.append(
-            f"Runs: {len(self.executed)} executed, {current} up to date, {len(self.failed)} failed. "
-            f"Files changed under figures/: {len(self.changed)}."
+            f"Runs: {len(self.executed)} executed, {current} up to date, "
+            f"{len(self.failed)} failed. Files changed under figures/: {len(self.changed)}."
         )
         return "\n".join(lines)
 
