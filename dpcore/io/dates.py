@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dpcore.io.numbers import MISSING, AmbiguousValue, BadValue
+from dpcore.io.numbers import MISSING, AmbiguousValue, BadValue, cast
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -39,10 +39,8 @@ def parse(text: pa.Array, order: str | None, keep_zones: bool = False) -> np.nda
     that has one is refused instead.
     """
     text = pc.if_else(pc.is_in(text, MISSING), None, text)
-    try:
-        return pc.cast(text, pa.timestamp("us")).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        pass
+    if (iso := cast(text, pa.timestamp("us"))) is not None:
+        return iso.to_numpy(zero_copy_only=False, writable=True)
     coded = text.dictionary_encode()
     codes = coded.indices.fill_null(-1).to_numpy()
     try:

@@ -27,7 +27,9 @@ _NO_SEPARATOR = "\x1f"
 
 
 def read_delimited(data: bytes, name: str, expect: Sequence[str], options: ReadOptions) -> Cells:
-    text = decode(data, name, options.encoding).rstrip("\r\n") + "\n"
+    text = decode(data, name, options.encoding)
+    if not text.endswith("\n"):
+        text += "\n"
     if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
         raise InputError(f"{name} is a web page or XML, not a table. Save or download it again.")
     separator = options.separator
@@ -134,6 +136,7 @@ def _read_regular(text: str, header: Record, separator: str, line_count: int) ->
     if table.num_rows != line_count - line or any("\n" in n or "\r" in n for n in names):
         return None
     columns = [column.combine_chunks() for column in table.columns]
-    if b' "' in body and any(pc.any(pc.match_substring_regex(c, '^ +"')).as_py() for c in columns):
+    indented = (column.filter(pc.starts_with(column, " ")) for column in columns)
+    if b'"' in body and any(pc.any(pc.match_substring_regex(c, '^ +"')).as_py() for c in indented):
         return None  # PyArrow does not see a quote that opens after a space
     return Cells(names, columns, np.arange(line + 1, line_count + 1), separator)

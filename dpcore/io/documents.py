@@ -49,8 +49,8 @@ def read_yaml(path: PathLike) -> dict[Any, Any]:
         raise _syntax_error(error, text, str(path)) from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply, or an alias refers to itself.") from None
-    except (yaml.YAMLError, ValueError) as error:
-        detail = str(error).splitlines()[0]
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # or a wrong tag
+        detail = str(error).partition("\n")[0]
         raise InputError(f"{path} is not valid YAML: {detail}. Put odd text in quotes.") from None
     if not isinstance(document, dict):
         raise InputError(f"{path} should hold lines of the form `name: value` at its top level.")

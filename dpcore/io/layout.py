@@ -77,7 +77,14 @@ def find_header(sample: list[Record], name: str, expect: Sequence[str], row: int
     sample = [record for record in sample if not _COMMENT.match(record[1][0])] or sample
     guess = _below_titles(sample)
     best = max(sample, key=lambda record: matches(record[1], expect))
-    return best if matches(best[1], expect) > matches(guess[1], expect) else guess
+    line, names = best if matches(best[1], expect) > matches(guess[1], expect) else guess
+    years = all(re.fullmatch(r"(19|20)\d\d", title) for title in names)
+    if names[0].strip() and all_numbers(names) and not years and not matches(names, expect):
+        raise InputError(
+            f"{name}, row {line}: the first row holds numbers, where column names are needed. "
+            f"Add a row of names above it; or, if these are the names, give --header-row {line}."
+        )
+    return line, names
 
 
 def _below_titles(sample: list[Record]) -> Record:

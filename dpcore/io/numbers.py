@@ -13,6 +13,7 @@ MISSING = pa.array(
     ["", ".", "-", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>"]
 )
 
+_SLICE = 2**14
 _LOOKS_GROUPED = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
@@ -28,15 +29,16 @@ class AmbiguousValue(BadValue):
     """The value can be read in two ways, and an option would settle which."""
 
 
-def _pattern(point: str, group: str) -> str:
-    marks = f"[{group} ']"
-    whole = f"([0-9]+|[1-9][0-9]{{0,2}}({marks}[0-9]{{3}})+|[1-9][0-9]?(,[0-9]{{2}})+,[0-9]{{3}})"
-    if point == ",":  # the last form above is the Indian 12,34,567, which has no counterpart
-        whole = f"([0-9]+|[1-9][0-9]{{0,2}}({marks}[0-9]{{3}})+)"
-    return f"^[+-]?({whole}([{point}][0-9]*)?|[{point}][0-9]+)([eE][+-]?[0-9]+)?$"
+def _pattern(point: str, *grouped: str) -> str:
+    whole = "|".join(["[0-9]+", *grouped])
+    return f"^[+-]?(({whole})([{point}][0-9]*)?|[{point}][0-9]+)([eE][+-]?[0-9]+)?$"
 
 
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_PATTERNS = {
+    # 1,234,567.5 and the Indian 12,34,567.5; then 1.234.567,5
+    ".": _pattern(".", "[1-9][0-9]{0,2}([, '][0-9]{3})+", "[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"),
+    ",": _pattern(",", "[1-9][0-9]{0,2}([. '][0-9]{3})+"),
+}
 
 
 def plain(
@@ -53,10 +55,11 @@ def plain(
         if decimal or not len(dotted) or not _all_match(dotted, _LOOKS_GROUPED):
             return text
     fits = {point: _fits(text, point) for point in _PATTERNS}
+    if (neither := ~(fits["."] | fits[","])).any():
+        position = int(neither.argmax())
+        remedy = "If the row holds units or labels, delete it." if position == 0 else ""
+        raise BadValue(position, f"is not a number. Write digits alone. {remedy}".strip())
     if decimal is None:
-        neither = ~(fits["."] | fits[","])
-        if neither.any():
-            raise BadValue(int(neither.argmax()), "is not a number. Correct it, or leave it empty.")
         decimal = max(fits, key=lambda point: fits[point].sum())
         marked = mask(pc.match_substring_regex(text, "[.,]").fill_null(False))
         if fits["."].all() and fits[","].all() and marked.any():
@@ -120,12 +123,18 @@ def _narrow(value: str) -> str:
     )
 
 
-def _is_plain(text: pa.Array) -> bool:
+def cast(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """`text` as `kind`, or None. It goes by slices, because Arrow is slow to give up."""
+    starts = range(0, max(len(text), 1), _SLICE)
     try:
-        values = pc.cast(text, pa.float64())
+        return pa.concat_arrays([text.slice(start, _SLICE).cast(kind) for start in starts])
     except pa.ArrowInvalid:
-        return False
-    return pc.all(pc.is_finite(values)).as_py() is not False
+        return None
+
+
+def _is_plain(text: pa.Array) -> bool:
+    values = cast(text, pa.float64())
+    return values is not None and pc.all(pc.is_finite(values)).as_py() is not False
 
 
 def _fits(text: pa.Array, point: str) -> np.ndarray:

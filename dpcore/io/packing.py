@@ -32,7 +32,9 @@ def read_bytes(path: PathLike, limit: int = limits.MAX_UNPACKED_BYTES) -> bytes:
     if file.is_dir():
         raise InputError(f"{path} is a folder. Name a file in it.")
     try:
-        _check_size(file.stat().st_size, limit, str(path))
+        if file.is_file():
+            _check_size(file.stat().st_size, limit, str(path))
+            return file.read_bytes()
         with file.open("rb") as stream:
             return _drain(stream, limit, str(path))
     except FileNotFoundError:

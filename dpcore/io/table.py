@@ -167,14 +167,15 @@ class Table:
         return "," if marks == {","} and (about_comma or european) else None
 
     def _infer_numbers(self, values: pa.Array) -> np.ndarray:
-        if pc.any(pc.match_substring_regex(values, "^0[0-9]|^[0-9]{19,}$")).as_py():
+        padded = values.filter(pc.starts_with(values, "0"))
+        if pc.any(pc.match_substring_regex(padded, "^0[0-9]")).as_py():
             raise BadValue(0, "is a code.")
         text = numbers.plain(values, self._options.decimal, self._settle)
-        if not text.null_count:
-            with suppress(pa.ArrowInvalid):
-                return pc.cast(text, pa.int64()).to_numpy().copy()
+        if not text.null_count and (whole := numbers.cast(text, pa.int64())) is not None:
+            return whole.to_numpy().copy()
         floats = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False).copy()
-        if pc.any(pc.match_substring_regex(text, "^[0-9]{16,}$")).as_py() or np.isinf(floats).any():
+        long = text.filter(pa.array(np.abs(floats) >= _EXACT))
+        if pc.any(pc.utf8_is_digit(long)).as_py() or np.isinf(floats).any():
             raise BadValue(0, "has more digits than a float keeps.")
         return floats
 

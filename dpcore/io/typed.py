@@ -36,7 +36,7 @@ def read_typed(data: bytes, name: str, expect: Sequence[str], options: ReadOptio
             cells = _from_arrow(_read_parquet(data, name, options), options)
     elif _STATA.match(data):
         with damaged(name, "Stata"):
-            cells = _from_arrow(_read_stata(data), options)
+            cells = _from_arrow(_read_stata(data, name), options)
     elif data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
             f"{name} is an old Excel file, or is locked with a password. Save it as xlsx or CSV."
@@ -95,8 +95,13 @@ def _read_parquet(data: bytes, name: str, options: ReadOptions) -> pa.Table:
     return pa.Table.from_batches(batches) if batches else file.read(names)
 
 
-def _read_stata(data: bytes) -> pa.Table:
-    frame = pd.read_stata(io.BytesIO(data))
+def _read_stata(data: bytes, name: str) -> pa.Table:
+    try:
+        frame = pd.read_stata(io.BytesIO(data))
+    except ValueError:
+        frame = pd.read_stata(io.BytesIO(data), convert_categoricals=False)
+        warnings.warn(f"{name}: some value labels repeat, so the codes are used.", stacklevel=2)
+    limits.check_table(len(frame), len(frame.columns), name)
     for title, column in frame.select_dtypes("category").items():
         frame[title] = column.astype(object).map(lambda v: _spell(v, "."), na_action="ignore")
     return pa.Table.from_pandas(frame, preserve_index=False)
