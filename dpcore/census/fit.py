@@ -15,13 +15,11 @@ from dpcore.census.family import Family
 
 BATCH = 30_000
 """Numbers in a batch's arrays: enough to hide Python's overhead, few enough to stay in cache."""
-TOLERANCE = 1e-5
+TOLERANCE = 1e-7
 """The mean squared disagreement of the two halves at which to stop, in units of noise variance."""
 RELAXATION = 1.8
 CHECK_EVERY = 10
 MAX_STEPS = 3000
-P = dict(a=0.3, b=1.0, c=1.0, d=1.0)
-STEPS = []
 
 
 def fit(families: Sequence[Family], tolerance: float = TOLERANCE) -> list[np.ndarray]:
@@ -49,19 +47,46 @@ def _batches(families: Sequence[Family]) -> Iterator[list[int]]:
         yield batch
 
 
-def _penalties(family: Family) -> np.ndarray:
-    """The step's metric, one number for each column. It affects the speed, not the answer."""
+def _metric(family: Family, expand: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """The step's metric, one number for each column. It affects the speed, not the answer.
+
+    A column that stays clear of its bounds converges fastest under its own weight. A cell that is
+    often 0, being small beside its noise, adds the precision that the other columns lend it.
+    """
     size = len(family.cells)
+    weights, typical = family.weights.mean(axis=0), np.maximum(guess[:, :size].mean(axis=0), 0)
+    stiffest = (expand @ weights).max()
+    metric = weights + weights[weights > 0].min()
+    metric += stiffest * (family.low == family.high).mean(axis=0) * (np.arange(len(metric)) >= size)
+    trial = stiffest / (1 + typical**2 * stiffest)
+    variance = np.diag(np.linalg.inv((expand * metric) @ expand.T + np.diag(trial)))
+    lent = np.maximum(1 / variance - trial, metric[:size])
+    fixed = (family.low == family.high)[:, :size].mean(axis=0)
+    metric[:size] += lent * np.maximum(fixed, 1 / (1 + 0.2 * typical * np.sqrt(lent)))
+    return metric
+
+
+def _projection(expand: np.ndarray, metric: np.ndarray) -> np.ndarray:
+    """The matrix that takes a row of cells and sums to the nearest one whose sums are right."""
+    weighted = expand * metric
+    return weighted.T @ np.linalg.solve(weighted @ expand.T, expand)
+
+
+def _first_guess(family: Family, expand: np.ndarray) -> np.ndarray:
+    """Least squares without the inequalities. In whatever no table measures, a child is taken to
+    resemble its parent."""
     weights = family.weights.mean(axis=0)
-    curvature = weights[:size] + family.sums @ weights[size:]
-    top = curvature.max()
+    exact = (family.low == family.high).all(axis=0)
+    values = np.where(exact, family.low, family.values)
+    metric = np.where(exact, 100 * weights.max(), weights)
+    blind = metric == 0
+    project = _projection(expand, np.where(blind, 1e-6 * metric[~blind].min(), metric))
     if family.parent is None:
-        rare = np.ones(len(weights))
-    else:
-        mean = family.expand(family.parent) / family.children
-        rare = 1 / (1 + P["b"] * mean * np.sqrt(top))
-    rho = weights + top * (P["a"] * rare ** P["c"] + 1e-3 * P["d"])
-    return rho + top * (family.low == family.high).mean(axis=0)
+        return values @ project
+    parent = family.parent @ expand
+    values[:, blind] = np.outer(values @ (metric * parent) / (metric @ parent**2), parent[blind])
+    guess = values @ project
+    return guess + parent / family.children - guess.mean(axis=0)
 
 
 def _solve(families: Sequence[Family], tolerance: float) -> list[np.ndarray]:
@@ -76,19 +101,16 @@ def _solve(families: Sequence[Family], tolerance: float) -> list[np.ndarray]:
     for index, family in enumerate(families):
         height, width = family.values.shape
         here = (index, slice(height), slice(width))
-        rho = _penalties(family)
         expand = family.expand(np.eye(len(family.cells)))
-        weighted = expand * rho
-        matrix = weighted.T @ np.linalg.solve(weighted @ expand.T, expand)
-        guess = family.values @ matrix
+        guess = _first_guess(family, expand)
+        rho = _metric(family, expand, guess)
         if family.parent is not None:
-            guess += family.parent @ expand / height - guess.mean(axis=0)
             average[index, 0, :height] = 1 / height
         guesses.append(guess[:, : len(family.cells)])
         trust = family.weights / (family.weights + rho)
         keep[here], pull[here] = 1 - trust, trust * (family.values - guess)
         low[here], high[here] = family.low - guess, family.high - guess
-        project[index, :width, :width] = matrix
+        project[index, :width, :width] = _projection(expand, rho)
         metric[index, :width] = rho / (height * width)
     real = np.arange(rows) < np.array([[family.children] for family in families])
     capped = any(np.isfinite(family.high).any() for family in families)
@@ -111,7 +133,7 @@ def _solve(families: Sequence[Family], tolerance: float) -> list[np.ndarray]:
                 break
         step *= RELAXATION
         state += step
-    STEPS.append((turn, state.size))
+    near = state * keep + pull
     return [
         _settle(family, guess + near[index, : len(guess), : guess.shape[1]])
         for index, (family, guess) in enumerate(zip(families, guesses, strict=True))
@@ -119,7 +141,10 @@ def _solve(families: Sequence[Family], tolerance: float) -> list[np.ndarray]:
 
 
 def _settle(family: Family, x: np.ndarray) -> np.ndarray:
-    """Scale away what the iteration left of the gap between the children and their parent."""
-    allowed = family.high[:, : len(family.cells)] > 0
-    x = np.maximum(x, 1e-9) * allowed
-    return x if family.parent is None else x * (family.parent / x.sum(axis=0))
+    """The nearest non-negative columns that add up to the parent: lower each by a threshold."""
+    low, high = family.low[:, : x.shape[1]], family.high[:, : x.shape[1]]
+    x = np.where(high > low, np.minimum(x, high) - low, -np.inf)
+    if family.parent is not None:
+        excess = np.sort(x, axis=0)[::-1].cumsum(axis=0) - (family.parent - low.sum(axis=0))
+        x = x - np.nan_to_num((excess / np.arange(1, len(x) + 1)[:, None]).max(axis=0))
+    return low + np.maximum(x, 0)

@@ -31,17 +31,19 @@ _BUREAU = Policy.from_dict(
     }
 )
 
+# The stratified table keeps about the ε that the Bureau gives it at each level below the nation.
+# Totals take the nation's budget, and most of that of the two tables by type of unit.
 _TUNED = _BUREAU.but(
     name="tuned-1940",
-    levels={"nation": 0, "state": 0.2, "county": 0.35, "district": 0.45},
+    levels={"nation": 0, "state": 0.19, "county": 0.35, "district": 0.46},
     tables={
-        "total": {"by": [], "share": {"county": 0.45, "district": 0.6}},
+        "total": {"by": [], "share": {"county": 0.51, "district": 0.62}},
         "stratified": {
             "by": ["voting_age", "hispanic", "race"],
-            "share": {"state": 0.85, "county": 0.5, "district": 0.34},
+            "share": {"state": 0.92, "county": 0.46, "district": 0.34},
         },
-        "hhgq": {"by": ["hhgq"], "share": {"state": 0.05, "county": 0.05, "district": 0.06}},
-        "detailed": {"by": list(_BUREAU.schema.attributes), "share": {"state": 0.1}},
+        "hhgq": {"by": ["hhgq"], "share": {"county": 0.03, "district": 0.04}},
+        "detailed": {"by": list(_BUREAU.schema.attributes), "share": {"state": 0.08}},
     },
     estimator="pooled",
     rounding="balanced",

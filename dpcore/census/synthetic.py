@@ -79,7 +79,7 @@ _GROUPS = {
 }
 # For each kind of group quarters: the share of districts that have some, and their mean people.
 _QUARTERS = np.array(
-    [(0.03, 95), (0.006, 720), (0.035, 55), (0.004, 600), (0.04, 70), (0.25, 38), (0.1, 45)]
+    [(0.03, 95), (0.006, 850), (0.035, 55), (0.004, 750), (0.04, 70), (0.25, 42), (0.1, 45)]
 )
 _PEOPLE_PER_UNIT = np.array([3.66, 95, 700, 45, 200, 50, 12, 20])
 _CHILDREN = np.array([0.318, 0.06, 0.04, 0.1, 0.01, 0.15, 0.04, 0.1])
@@ -146,11 +146,11 @@ def _sample(counties: pd.DataFrame, scale: float, rng: np.random.Generator) -> p
 
 def _districts(people: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Each district's county and size. Districts are larger in larger counties."""
-    typical = 890 * (np.clip(people, 500, 300_000) / 40_000) ** 0.13
+    typical = 901 * (np.clip(people, 500, 300_000) / 40_000) ** 0.13
     numbers = np.maximum(1, np.rint(people / typical)).astype(np.int64)
     sizes = []
     for total, number in zip(people, numbers, strict=True):
-        shares = rng.weibull(1.52, number)
+        shares = rng.weibull(1.55, number)
         sizes.append(rng.multinomial(total, shares / shares.sum()))
     return np.repeat(np.arange(len(people)), numbers), np.concatenate(sizes)
 
@@ -178,9 +178,9 @@ def _groups(counties: pd.DataFrame, county: np.ndarray, rng: np.random.Generator
         return state.map(_GROUPS[name]).fillna(_GROUPS[name][""]).to_numpy(float) / 100
 
     def scattered(mean: np.ndarray, between: float, within: float) -> np.ndarray:
-        """Most of a group lives together, and a tenth of it anywhere in the county."""
+        """Most of a group lives together, a tenth anywhere in its county, a tenth in its state."""
         local = cluster(mean, np.where(urban, 20 * between, between))[county]
-        return 0.9 * cluster(local, within) + 0.1 * local
+        return 0.8 * cluster(local, within) + 0.1 * local + 0.1 * mean[county]
 
     black = state.map({code: row[3] for code, row in _STATES.items()}).fillna(2).to_numpy() / 100
     south = black > 0.14
@@ -198,3 +198,11 @@ def _groups(counties: pd.DataFrame, county: np.ndarray, rng: np.random.Generator
     races /= races.sum(axis=1, keepdims=True)
     hispanic = scattered(percent("hispanic"), 15, 4)[:, None] * [1, 0.1, 0.3, 0.1, 0.05, 0.6]
     return np.hstack([races * (1 - hispanic), races * hispanic])
+
+
+def synthetic_households(census: Census, seed: int = 1940) -> tuple[np.ndarray, np.ndarray]:
+    """The leaf and the size of synthetic households, about as many as its people would fill."""
+    people = census.people(census.hierarchy.levels[-1], hhgq="household")
+    mean = _PEOPLE_PER_UNIT[0]
+    leaf = np.repeat(np.arange(len(people)), np.ceil(people / mean).astype(np.int64))
+    return leaf, 1 + np.random.default_rng(seed).negative_binomial(5, 5 / (4 + mean), len(leaf))

@@ -1,0 +1,223 @@
+"""The 1940 full count, streamed into counts and units for the 1940 policies.
+
+Memory grows with the number of districts, not with the number of people.
+"""
+
+import gzip
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dpcore.census import POLICIES
+from dpcore.errors import InputError
+from dpcore.io.packing import PathLike, damaged
+
+__all__ = ["read_bureau_extract", "read_ipums_extract"]
+
+Layout = Mapping[str, tuple[int, int]]
+"""Variable → its first and last column, from 1."""
+Fields = dict[str, np.ndarray]
+
+_HOUSEHOLD: Layout = {
+    "SERIAL": (8, 15),
+    "STATEFIP": (54, 55),
+    "COUNTY": (56, 59),
+    "GQ": (94, 94),
+    "GQTYPE": (95, 95),
+    "ENUMDIST": (125, 128),
+}
+_PERSON: Layout = {"SERIAL": (8, 15), "AGE": (74, 76), "RACE": (85, 85), "HISPAN": (89, 89)}
+_GQTYPES = (0, 2, 3, 4, 6, 7, 8, 9)
+_RACES = (1, 2, 3, 4, 5, 6)
+_CODES = {"STATEFIP": 10**2, "COUNTY": 10**4, "ENUMDIST": 10**9}
+_SCHEMA = POLICIES["bureau-1940"].schema
+CHUNK_BYTES = 16 * 2**20
+CHUNK_ROWS = 200_000
+
+
+class _Tally:
+    """Running counts of people by district and cell, and of occupied units by district and type."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._people: list[pd.Series] = []
+        self._units: list[pd.Series] = []
+
+    def place(self, homes: Fields) -> tuple[np.ndarray, np.ndarray]:
+        """The district and the type of each household. Every district is listed, even if empty."""
+        district = np.zeros(len(homes["line"]), np.int64)
+        for variable, limit in _CODES.items():
+            self.refuse(homes, variable, homes[variable] >= limit, "is too long for such a code")
+            district = district * limit + homes[variable]
+        self._add(self._people, district * _SCHEMA.cells, weight=0)
+        occupied = {**homes, "GQTYPE": np.where(homes["GQ"] > 0, homes["GQTYPE"], 0)}
+        return district, self._recode(occupied, "GQTYPE", _GQTYPES)
+
+    def count(
+        self, people: Fields, district: np.ndarray, kind: np.ndarray, first: np.ndarray
+    ) -> None:
+        """Add people, of whom those marked `first` each stand for an occupied unit."""
+        race = self._recode(people, "RACE", _RACES)
+        categories = (kind, people["AGE"] >= 18, people["HISPAN"] > 0, race)
+        cell = np.ravel_multi_index(categories, _SCHEMA.shape)
+        self._add(self._people, district * _SCHEMA.cells + cell)
+        self._add(self._units, (district * len(_GQTYPES) + kind)[first])
+
+    def refuse(self, fields: Fields, variable: str, bad: np.ndarray, problem: str) -> None:
+        if bad.any():
+            row = bad.argmax()
+            raise InputError(
+                f"{self.name}, line {fields['line'][row]}: {variable} {fields[variable][row]} "
+                f"{problem}. Check that this is an extract of the 1940 full count."
+            )
+
+    def frames(self, district_width: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        if not any(len(part) for part in self._units):
+            raise InputError(f"{self.name} holds no people. Check that it is the whole extract.")
+        return (
+            _frame(self._people, tuple(_SCHEMA.attributes), "count", district_width),
+            _frame(self._units, ("hhgq",), "units", district_width),
+        )
+
+    def _recode(self, fields: Fields, variable: str, codes: tuple[int, ...]) -> np.ndarray:
+        known = np.isin(fields[variable], codes)
+        self.refuse(fields, variable, ~known, f"is not among the codes {codes}")
+        return np.searchsorted(codes, fields[variable])
+
+    def _add(self, parts: list[pd.Series], keys: np.ndarray, weight: int = 1) -> None:
+        distinct, counts = np.unique(keys, return_counts=True)
+        parts.append(pd.Series(counts * weight, distinct))
+        if len(parts) > 64:
+            parts[:] = [pd.concat(parts).groupby(level=0).sum()]
+
+
+def _frame(parts: list[pd.Series], by: tuple[str, ...], name: str, width: int) -> pd.DataFrame:
+    totals = pd.concat(parts).groupby(level=0).sum()
+    place, cell = np.divmod(totals.index.to_numpy(), _SCHEMA.size(by))
+    codes = np.unravel_index(place, tuple(_CODES.values()))
+    areas = {
+        level: pd.Series(code).astype(str).str.zfill(digits)
+        for level, code, digits in zip(
+            ("state", "county", "district"), codes, (2, 4, width), strict=True
+        )
+    }
+    labels = _SCHEMA.labels(by).take(cell).reset_index(drop=True)
+    return pd.concat([pd.DataFrame(areas), labels], axis=1).assign(**{name: totals.to_numpy()})
+
+
+def read_bureau_extract(path: PathLike) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Counts and occupied units from the Bureau's EXT1940USCB.dat, which may be gzipped."""
+    return _read_hierarchical(path, _HOUSEHOLD, _PERSON)
+
+
+def _read_hierarchical(
+    path: PathLike, household: Layout, person: Layout
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    tally, done = _Tally(str(path)), 0
+    for block in _households(path):
+        text = np.frombuffer(block, np.uint8)
+        ends = np.flatnonzero(text == ord("\n"))
+        starts = np.r_[0, ends[:-1] + 1]
+        lines, done = done + 1 + np.arange(len(ends)), done + len(ends)
+        is_home, is_person = text[starts] == ord("H"), text[starts] == ord("P")
+        home = is_home.cumsum() - 1
+        stray = (~is_home & ~is_person & (ends - starts > 1)) | (is_person & (home < 0))
+        if stray.any():
+            raise InputError(
+                f"{path}, line {lines[stray.argmax()]}: this is neither an H record nor a P record "
+                "after one. Give the hierarchical fixed-width extract."
+            )
+        homes, people = (
+            _parse(str(path), text, starts[rows], ends[rows], lines[rows], layout)
+            for rows, layout in ((is_home, household), (is_person, person))
+        )
+        home = home[is_person]
+        lost = (people["SERIAL"] != homes["SERIAL"][home]) | (homes["GQ"][home] == 0)
+        tally.refuse(people, "SERIAL", lost, "does not follow its own occupied household")
+        district, kind = tally.place(homes)
+        tally.count(people, district[home], kind[home], np.diff(home, prepend=-1) > 0)
+    first, last = household["ENUMDIST"]
+    return tally.frames(last - first + 1)
+
+
+def _households(path: PathLike) -> Iterator[bytes]:
+    """The file in blocks of whole households."""
+    with Path(path).open("rb") as raw, damaged(str(path), "a fixed-width extract"):
+        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        rest = stream.read(3).removeprefix(b"\xef\xbb\xbf")
+        while chunk := stream.read(CHUNK_BYTES):
+            block = rest + chunk
+            cut = block.rfind(b"\nH") + 1
+            rest = block[cut:]
+            if cut:
+                yield block[:cut]
+            if len(rest) > 2**26:
+                raise InputError(f"{path} has no H record in 64 MB. Give the hierarchical extract.")
+        yield rest + b"\n"
+
+
+def _parse(
+    name: str,
+    text: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    lines: np.ndarray,
+    layout: Layout,
+) -> Fields:
+    fields = {"line": lines}
+    for variable, (first, last) in layout.items():
+        digits = text.take(starts[:, None] + np.arange(first - 1, last), mode="clip") - ord("0")
+        bad = (starts + last > ends) | (digits > 9).any(axis=1)
+        if bad.any():
+            raise InputError(
+                f"{name}, line {lines[bad.argmax()]}: columns {first}–{last} should hold the "
+                f"digits of {variable}. Check that the file is whole and has this layout."
+            )
+        fields[variable] = digits @ 10 ** np.arange(last - first, -1, -1, dtype=np.int64)
+    return fields
+
+
+def read_ipums_extract(
+    codebook: PathLike, data: PathLike | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Counts and occupied units from an IPUMS USA extract, rectangular or hierarchical.
+
+    `codebook` is its DDI file, and the data is looked for beside it unless `data` is given.
+    """
+    from ipumspy import readers
+
+    with damaged(str(codebook), "an IPUMS codebook"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", readers.CitationWarning)
+        ddi = readers.read_ipums_ddi(Path(codebook))
+    spans = {each.name: (each.start + 1, each.end) for each in ddi.data_description}
+    names = {name: name for name in (*_HOUSEHOLD, *_PERSON)}
+    if "COUNTY" not in spans:
+        names["COUNTY"] = "COUNTYICP"
+    if lacking := [name for name in names.values() if name not in spans]:
+        raise InputError(f"{codebook} lacks {', '.join(lacking)}. Add them to the extract.")
+    path = Path(data or Path(codebook).with_name(Path(ddi.file_description.filename).name))
+    packed = path.with_name(path.name + ".gz")
+    path = packed if packed.exists() and not path.exists() else path
+    if not path.is_file():
+        raise InputError(
+            f"{codebook} describes {path}, which is not there. Name the data file too."
+        )
+    if ddi.file_description.structure == "hierarchical":
+        household, person = ({n: spans[names[n]] for n in each} for each in (_HOUSEHOLD, _PERSON))
+        return _read_hierarchical(path, household, person)
+
+    tally, done, serial = _Tally(str(path)), int(".csv" in path.suffixes), -1
+    wanted = list(names.values())
+    with damaged(str(path), "the extract that its codebook describes"):
+        for chunk in readers.read_microdata_chunked(ddi, path, subset=wanted, chunksize=CHUNK_ROWS):
+            people = {n: chunk[column].fillna(-1).to_numpy(np.int64) for n, column in names.items()}
+            people["line"] = np.arange(done + 1, (done := done + len(chunk)) + 1)
+            for name in names:
+                tally.refuse(people, name, people[name] < 0, "stands for a blank or is negative")
+            first = np.diff(people["SERIAL"], prepend=serial) != 0
+            tally.count(people, *tally.place(people), first)
+            serial = people["SERIAL"][-1]
+    return tally.frames(spans["ENUMDIST"][1] - spans["ENUMDIST"][0] + 1)
