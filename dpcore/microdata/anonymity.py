@@ -46,7 +46,7 @@ def suppress_locally(
     at_risk = _sizes(codes) < k
     for subset in _subsets(np.argsort(-codes[:, :-1].max(axis=0), kind="stable").tolist()):
         trial = codes.copy()
-        trial[np.ix_(at_risk, subset)] = BLANK
+        trial[np.flatnonzero(at_risk)[:, None], subset] = BLANK
         settled = at_risk & (_sizes(trial) >= k)
         codes[settled] = trial[settled]
         at_risk &= ~settled

@@ -16,7 +16,7 @@ LARGEST = 1e150  # beyond this a squared distance overflows
 
 def names(frame: pd.DataFrame, columns: Columns, *, empty_ok: bool = False) -> list[Any]:
     """`columns` as a list, each naming exactly one column of `frame`."""
-    chosen = [columns] if isinstance(columns, str) else list(columns)
+    chosen: list[Any] = [columns] if isinstance(columns, str) else list(columns)
     if not chosen and not empty_ok:
         raise InputError("No column was chosen. Name at least one.")
     for name in chosen:

@@ -103,7 +103,7 @@ class _Programme:
                 continue
             switch, self.variables = self.variables, self.variables + 1
             self._divide(line, switch)
-            for cell in np.flatnonzero(crossing):
+            for cell in np.flatnonzero(crossing).tolist():
                 self._require(np.array([switch]), 0, cell, 1)
 
     def _leaving(self, inside: np.ndarray) -> np.ndarray:
