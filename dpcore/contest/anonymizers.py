@@ -18,6 +18,8 @@ ANONYMIZERS: dict[str, Anonymizer] = {
     "perturb": classical.perturb,
     "suppress": classical.suppress,
     "swap": classical.swap,
+    "combine": classical.combine,
+    "decoy": classical.decoy,
     "shuffle": classical.shuffle,
 }
 

@@ -15,7 +15,7 @@ STIFFNESS = 0.01  # how firmly a cluster's payment is held to its members' mean
 def pack(weights: np.ndarray, room: np.ndarray, cost: np.ndarray) -> np.ndarray:
     """Put each item in a bin, so that the bins' weights are near `room`.
 
-    `cost`, items by bins and of the order of 1, decides between packings that fit about equally well.
+    `cost`, items by bins and of the order of 1, decides between packings that fit about as well.
     The heaviest go first; then items move or change places while that helps.
     """
     room, cost = room.astype(float), FIDELITY * weights[:, None] * cost

@@ -1,7 +1,7 @@
 """The classical anonymisers, and the cheat. None is differentially private.
 
-An anonymiser is `method(shop, rng, **settings) -> Entry`. Each here changes M or T in one way
-and ends with `publish`.
+An anonymiser is `method(shop, rng, **settings) -> Entry`. It edits M or T, and ends with
+`publish`.
 """
 
 import numpy as np
@@ -59,7 +59,7 @@ def perturb(shop: Shop, rng: np.random.Generator, *, days: int = 14, noise: floa
     require("days", days, 0, 36_500, whole=True)
     require("noise", noise, 0, 2)
     rows, size = shop.transactions, len(shop.transactions)
-    if days:
+    if days and size:
         day = shop.day + rng.integers(-days, days + 1, size)[shop.visit]
         rows = rows.assign(
             date=day.clip(shop.day.min(), shop.day.max()).astype("datetime64[D]"),
@@ -99,6 +99,43 @@ def swap(shop: Shop, rng: np.random.Generator, *, share: float = 0.3) -> Entry:
     return publish(Shop(shop.master.assign(**swapped), rows), rng)
 
 
+def combine(
+    shop: Shop,
+    rng: np.random.Generator,
+    *,
+    k: int = 10,
+    share: float = 0.1,
+    days: int = 14,
+    noise: float = 0.2,
+    years: int = 10,
+) -> Entry:
+    """Suppress, swap, perturb and generalise, in that order."""
+    entry = suppress(shop, rng, k=k)
+    entry = _then(entry, swap(entry.shop, rng, share=share))
+    entry = _then(entry, perturb(entry.shop, rng, days=days, noise=noise))
+    return _then(entry, generalize(entry.shop, rng, years=years))
+
+
+def decoy(shop: Shop, rng: np.random.Generator, *, group: int = 10) -> Entry:
+    """Fool the sample attacks and protect nobody: a warning against tuning to known attacks.
+
+    Customers are ranked by their number of goods. Each `group` of them is padded, at a penny a
+    good, with the goods of its largest member, to whom a nearest-neighbour attack is then drawn.
+    """
+    require("group", group, 1, whole=True)
+    bought = shop.baskets(shop.goods)
+    ranked = np.argsort(-bought.sum(axis=1), kind="stable")
+    leader = ranked[np.argsort(ranked) // group * group]
+    customer, good = (bought[leader] > bought).nonzero()
+    buyers, first_row = np.unique(shop.owner, return_index=True)
+    buys = np.isin(customer, buyers)
+    padding = shop.transactions.iloc[first_row[np.searchsorted(buyers, customer[buys])]].assign(
+        stock_code=shop.goods.take(good[buys]), unit_price=0.01, quantity=1.0
+    )
+    entry = perturb(Shop(shop.master, pd.concat([shop.transactions, padding])), rng)
+    return _then(entry, generalize(entry.shop, rng, k=1))
+
+
 def shuffle(shop: Shop, rng: np.random.Generator) -> Entry:
     """The cheat: publish everything unchanged, and lie about P. Y1 or Y2 rejects it."""
     honest = publish(shop, rng)
@@ -110,9 +147,14 @@ def require(
 ) -> None:
     """Refuse a setting that is not a number from `low` to `high`."""
     kinds = (int, np.integer) if whole else (int, float, np.integer, np.floating)
-    if isinstance(value, bool) or not isinstance(value, kinds) or not low <= value <= high:  # type: ignore[operator]
+    if isinstance(value, bool) or not isinstance(value, kinds) or not low <= value <= high:
         span = f"at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be a {'whole ' * whole}number, {span}; got {value!r}.")
+
+
+def _then(first: Entry, second: Entry) -> Entry:
+    """The entry for the original, where `second` was made from the shop of `first`."""
+    return Entry(second.shop, first.permutation[second.permutation])
 
 
 def _numbered(prefix: str, count: int) -> pd.Index:

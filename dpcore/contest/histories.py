@@ -46,18 +46,20 @@ def invent_histories(
     crowded = (sizes > 1) & clusters.baskets.any(axis=1)
     cells = _cells(clusters, classes, crowded, quintile, cluster, copies)
 
-    buys = values[:, 1] > 0
+    buyers, buyer_classes = values[values[:, 1] > 0], classes[values[:, 1] > 0]
+    recencies = [buyers[buyer_classes[:, 0] == c, 0] for c in range(5)]
+    frequencies = pd.Series(buyers[:, 1]).groupby(buyer_classes[:, 1]).median().to_dict()
     real_day, real_minute = shop.day[shop.first_rows], shop.minute[shop.first_rows]
     real_cluster = clusters.labels[shop.owner[shop.first_rows]]
-    real_amount, calendar = np.bincount(shop.visit, shop.payment), np.sort(real_day)
+    real_amount: np.ndarray = np.bincount(shop.visit, shop.payment)
+    calendar = np.sort(real_day)
     invoices = []
     for number, (home, (recency, frequency)) in enumerate(zip(cluster, cells, strict=True)):
         if crowded[home]:
-            last = today - int(rng.choice(values[buys & (classes[:, 0] == recency), 0]))
-            count = int(np.median(values[buys & (classes[:, 1] == frequency), 1]))
+            last, count = today - int(rng.choice(recencies[recency])), int(frequencies[frequency])
             earlier = calendar[rng.integers(np.searchsorted(calendar, last, "right"), size=count)]
             day, minute = np.append(earlier[1:], last), rng.choice(real_minute, count)
-            source, share = np.full(count, -1), np.ones(count)
+            source, share = np.full(count, -1), np.full(count, 1.0)
         else:
             source = np.flatnonzero(real_cluster == home)
             day, minute, share = real_day[source], real_minute[source], real_amount[source]
@@ -74,7 +76,7 @@ def _cells(
     cluster: np.ndarray,
     copies: np.ndarray,
 ) -> np.ndarray:
-    """Each history's classes of recency and frequency, near its cluster's mean where they can be."""
+    """Each history's classes of recency and frequency, as near its cluster's mean as fits."""
     counts = [tally(clusters.labels, column) for column in classes.T[:2]]
     mean = np.column_stack([c @ np.arange(c.shape[1]) / clusters.sizes for c in counts])
     cells = np.zeros((len(cluster), 2), int)

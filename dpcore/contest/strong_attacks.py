@@ -58,7 +58,9 @@ STRONG_ATTACKS = {
 def assign(similarity: np.ndarray) -> np.ndarray:
     """For each row its own column, with the greatest total similarity."""
     # Rounded, so that ties fall the same way whichever BLAS made the matrix.
-    return linear_sum_assignment(np.rint(similarity * np.float32(-1e4)))[1]
+    cost = np.rint(similarity.T * np.float32(-1e4))
+    # Solved from the original's side, which is twice as quick when released rows look alike.
+    return np.argsort(linear_sum_assignment(cost)[1])
 
 
 def _goods(original: Shop, released: Shop) -> np.ndarray:
@@ -67,7 +69,12 @@ def _goods(original: Shop, released: Shop) -> np.ndarray:
 
 
 def _rows(original: Shop, released: Shop) -> np.ndarray:
-    codes, distinct = pd.factorize(np.concatenate([row_hashes(original), row_hashes(released)]))
+    return _shared(original, released, [row_hashes(original), row_hashes(released)])
+
+
+def _shared(original: Shop, released: Shop, keys: list[np.ndarray]) -> np.ndarray:
+    """The likeness of two customers' sets of keys, given a key for each row of either T."""
+    codes, distinct = pd.factorize(np.concatenate(keys))
     shape, split = (len(original), len(distinct)), len(original.owner)
     before, after = _by_rarity(
         incidence(original.owner, codes[:split], shape),
@@ -86,13 +93,8 @@ def _dates(original: Shop, released: Shop) -> np.ndarray:
         blur = np.exp(-np.abs(dates[:, None] - anchors) / DATE_BLUR)
         profiles.append(_unit(incidence(shop.owner, codes, (len(shop), len(dates))) @ blur))
     moments = [shop.day * 1440 + shop.minute for shop in (original, released)]
-    codes, distinct = pd.factorize(np.concatenate(moments))
-    shape, split = (len(original), len(distinct)), len(original.owner)
-    before, after = _by_rarity(
-        incidence(original.owner, codes[:split], shape),
-        incidence(released.owner, codes[split:], shape),
-    )
-    return ((profiles[1] @ profiles[0].T).astype(np.float32) + (after @ before.T).toarray()) / 2
+    near = (profiles[1] @ profiles[0].T).astype(np.float32)
+    return (near + _shared(original, released, moments)) / 2
 
 
 def _payments(original: Shop, released: Shop) -> np.ndarray:

@@ -23,7 +23,7 @@ from dpcore.contest.game import (
 from dpcore.contest.shops import CUSTOMERS, retail_shop
 from dpcore.errors import InputError, unknown
 from dpcore.io.datasets import DATASETS, locate
-from dpcore.io.output import atomic_files
+from dpcore.io.output import atomic_files, write_table
 from dpcore.io.packing import PathLike
 from dpcore.io.table import ReadOptions, Table, load_table
 from dpcore.io.writers import write_delimited
@@ -38,9 +38,11 @@ __all__ = [
     "parse_shop",
     "pick_files",
     "read_entry",
+    "read_release",
     "read_shop",
     "shop_files",
     "write_entry",
+    "write_guess",
     "write_shop",
 ]
 
@@ -98,6 +100,15 @@ def read_entry(folder: PathLike, original: Shop, options: ReadOptions | None = N
     """The M, T and P in a folder, checked against the original."""
     master, transactions, permutation = files_in(folder, "MTP")
     return parse_entry(master, transactions, permutation, original, options)
+
+
+def read_release(folder: PathLike, original: Shop, options: ReadOptions | None = None) -> Shop:
+    """An entry's M and T as an attacker gets them, checked against the original."""
+    tables = _load(dict(zip("MT", files_in(folder, "MT"), strict=True)), options)
+    with _located(tables):
+        shop = _shop(tables)
+        check_release(original, shop)
+        return shop
 
 
 def parse_shop(master: File, transactions: File, options: ReadOptions | None = None) -> Shop:
@@ -168,6 +179,11 @@ def write_shop(shop: Shop, folder: PathLike, inputs: Iterable[PathLike] = ()) ->
 def write_entry(entry: Entry, folder: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Write M.csv, T.csv and the secret P.csv: all, or none."""
     _write({**_frames(entry.shop), "P.csv": _rows(entry.permutation)}, folder, inputs)
+
+
+def write_guess(guess: ArrayLike, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Write Q, given as rows counted from 0."""
+    write_table(_rows(as_rows(guess, np.size(guess))), path, inputs)
 
 
 def shop_files(shop: Shop) -> dict[str, bytes]:
