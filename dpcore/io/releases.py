@@ -117,7 +117,8 @@ def _codes(counts: xr.DataArray, rows: np.ndarray, columns: np.ndarray) -> np.nd
 def _write_csv(published: Published, path: Path) -> None:
     counts, coded = published.counts, "mesh_digits" in published.counts.attrs
     across, down = ("longitude", "latitude") if "latitude" in counts.coords else ("x", "y")
-    x, y = (axis.round(6) if coded else axis for axis in _positions(counts))
+    # As categories, each position is turned into text once for a batch, not once for a cell.
+    x, y = (pd.Categorical(axis.round(6) if coded else axis) for axis in _positions(counts))
 
     def frame(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> pd.DataFrame:
         codes = {"KEY_CODE": _codes(counts, rows, columns)} if coded else {}

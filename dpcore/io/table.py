@@ -114,7 +114,7 @@ class Table:
         with self._located(column):
             values = dates.parse(self._values(column), self._options.date_order)
         if not missing_ok:
-            self.refuse(np.isnat(values), column, "is where a date is needed. Fill it in.")
+            self.refuse(np.isnat(values), column, "gives no date. Fill in what is missing.")
         return pd.Series(values, name=self.column(column))
 
     def inferred(self, column: str) -> pd.Series:
@@ -152,7 +152,7 @@ class Table:
         values = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
         self.refuse(np.isinf(values), column, "is too large. Check the value.")
         if not missing_ok:
-            self.refuse(np.isnan(values), column, "is missing its number. Fill it in.")
+            self.refuse(np.isnan(values), column, "gives no number. Fill in what is missing.")
         return pd.Series(values, name=self.column(column), copy=True)
 
     @cached_property

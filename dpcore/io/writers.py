@@ -47,6 +47,10 @@ def write_delimited(frames: Iterable[pd.DataFrame], path: Path) -> None:
 
 
 def _field(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+        spelt = _field(column.cat.categories.to_series())
+        return spelt.take(pa.array(codes, mask=codes < 0)).fill_null("")
     try:
         values = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # mixed types, such as counts among marks
@@ -65,7 +69,8 @@ def _field(column: pd.Series) -> pa.Array:
 
 def _lines(fields: list[pa.Array], separator: str) -> bytes:
     rows = pc.binary_join_element_wise(*fields, separator)
-    return ("\n".join(rows.to_pylist()) + "\n").encode("utf-8")
+    together = pa.ListArray.from_arrays([0, len(rows)], rows)
+    return pc.binary_join(together, "\n")[0].as_buffer().to_pybytes() + b"\n"
 
 
 def _write_xlsx(frame: pd.DataFrame, path: Path) -> None:
