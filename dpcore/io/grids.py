@@ -164,8 +164,16 @@ def _points(tables: list[Table], x: str, y: str, wanted: GridOptions) -> Grid:
         return _boxed(bin_points(xs, ys, box), box, x, y, "Each row is taken to be one person.")
     cap = 1 if wanted.max_points is None else wanted.max_points
     ids = pd.concat([table.text(wanted.id, missing_ok=False) for table in tables])
-    # Re-saving turns 007 into 7, or 7 into 7.0. To merge two people only adds protection.
-    keep = cap_points(pd.factorize(ids.str.replace(r"^0+|\.0+$", "", regex=True))[0], cap)
+    owners, distinct = pd.factorize(ids)
+    # Re-saving turns 007 into 7, or 7 into 7.0. Both guesses at such a pair could break the cap.
+    alike = distinct.str.replace(r"^0+|\.0+$", "", regex=True).duplicated()
+    if alike.any():
+        raise InputError(
+            f"{name}, column {wanted.id!r}: {distinct[alike][0]!r} differs from another id only "
+            "in leading zeros or a final .0. Spell them alike if they are one person, and more "
+            "differently if they are two."
+        )
+    keep = cap_points(owners, cap)
     note = f"The counts are of points, with at most {cap} kept for each person."
     return _boxed(bin_points(xs[keep], ys[keep], box), box, x, y, note, cap=cap)
 

@@ -143,6 +143,7 @@ def test_nothing_but_positions_is_copied_from_netcdf(run):
         ((POINTS, *BOX, "--id", "person", "--max-points", 0), "from 1 up"),
         ((POINTS + ",139.1,35.1\n", *BOX, "--id", "person"), "row 8, column 'person'"),
         ((POINTS + "c,35.1,139.1\n", *BOX), "row 8, column 'lon'"),
+        ((POINTS + "7,139,35\n007,139,35\n", *BOX, "--id", "person"), "leading zeros"),
         (("a,b\n1,2\n",), "--x and --y"),
         ((CELLS, "--method", "tre"), "Did you mean 'tree'"),
         ((CELLS, "--epsilon", "0"), "positive"),
