@@ -1,0 +1,78 @@
+"""The queues for slow work, which keep the pages answering while entries are scored."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from dpcore.io.contest import Upload
+from dpcore.io.options import ReadOptions
+from dpcore.plots import standings as plots
+from dpcore.server.referee import Referee, Report
+from dpcore.server.rules import FINAL, ROUND_NAMES, Refused, Stage
+from dpcore.server.standings import Standings, read_standings
+
+T = TypeVar("T")
+
+
+class Desk:
+    """A referee behind two queues: one for scoring, one for drawing."""
+
+    def __init__(self, referee: Referee) -> None:
+        self.referee = referee
+        self._scoring = ThreadPoolExecutor(1, "scoring")
+        self._drawing = ThreadPoolExecutor(1, "drawing")
+        self._waiting: set[int] = set()
+        self._charts: dict[tuple[str, int], tuple[str, bytes]] = {}
+
+    def standings(self) -> Standings:
+        return read_standings(self.referee.database)
+
+    async def submit(
+        self, team: int, uploads: Callable[[], list[Upload]], options: ReadOptions
+    ) -> Report:
+        """Score a team's entry in its turn. `uploads` is called only then, to spare memory."""
+        if team in self._waiting:
+            raise Refused("Your team's last upload is still being scored. Wait for it.", 429)
+        self._waiting.add(team)
+        try:
+            round = await asyncio.to_thread(self.referee.open_round, team)
+            return await _in_turn(
+                self._scoring, lambda: self.referee.submit(team, round, uploads(), options)
+            )
+        finally:
+            self._waiting.remove(team)
+
+    async def advance(self, leaving: int) -> Stage:
+        """The phase changes in its turn too, so every entry that arrived in time counts."""
+        return await _in_turn(self._scoring, lambda: self.referee.advance(leaving))
+
+    async def add_opponent(self, method: str) -> str:
+        return await _in_turn(self._scoring, lambda: self.referee.add_opponent(method))
+
+    async def chart(self, name: str, round: int) -> bytes:
+        """A chart as SVG, redrawn only when the standings have changed."""
+        return await _in_turn(self._drawing, lambda: self._draw(name, round))
+
+    def close(self) -> None:
+        for queue in (self._scoring, self._drawing):
+            queue.shutdown(cancel_futures=True)
+
+    def _draw(self, name: str, round: int) -> bytes:
+        standings, caption = self.standings(), self.referee.caption
+        if round > standings.stage.round or (name == "ranks" and round != FINAL):
+            raise Refused("There is no such chart yet.", 404)
+        digest, drawing = self._charts.get((name, round), ("", b""))
+        if digest != standings.digest:
+            if name == "ranks":
+                figure = plots.rank_change(standings.frame(), caption)
+            else:
+                draw = plots.utility_risk if name == "utility-risk" else plots.automatic_manual
+                figure = draw(standings.frame(), round, f"{ROUND_NAMES[round]}. {caption}")
+            drawing = plots.svg(figure)
+            self._charts[name, round] = standings.digest, drawing
+        return drawing
+
+
+async def _in_turn(queue: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    return await asyncio.get_running_loop().run_in_executor(queue, work)

@@ -1,0 +1,126 @@
+"""The pages for everyone, and for teams."""
+
+from typing import Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import RedirectResponse
+
+from dpcore.errors import InputError, unknown
+from dpcore.server.access import (
+    Form,
+    Member,
+    OpenForm,
+    RoundNumber,
+    Site,
+    Team,
+    TeamNumber,
+    cookie_name,
+    identify,
+)
+from dpcore.server.desk import Desk
+from dpcore.server.render import page, status_of
+from dpcore.server.rules import Refused
+from dpcore.server.standings import COLUMNS
+
+router = APIRouter(dependencies=[Depends(identify)])
+
+
+@router.get("/")
+def leaderboard(request: Request, site: Site, sort: str = "rank") -> Response:
+    column, descending = sort.removeprefix("-"), sort.startswith("-")
+    if column not in COLUMNS:
+        raise unknown("column", column, COLUMNS)
+    standings = site.standings()
+    rows = standings.sorted_by(column, descending)
+    return page(
+        request, "leaderboard", stage=standings.stage, standings=standings, rows=rows, sort=sort
+    )
+
+
+@router.get("/charts")
+def charts(request: Request, site: Site) -> Response:
+    standings = site.standings()
+    return page(request, "charts", stage=standings.stage, standings=standings)
+
+
+@router.get("/rules")
+def rules(request: Request) -> Response:
+    return page(request, "rules")
+
+
+@router.get("/login")
+def login(request: Request) -> Response:
+    return page(request, "login")
+
+
+@router.post("/login")
+def sign_in(request: Request, site: Site, form: OpenForm) -> Response:
+    accounts, secret = site.referee.accounts, form.text("secret")
+    home = "/organiser" if accounts.by_secret(secret).team is None else "/team"
+    response, secure = RedirectResponse(home, 303), request.url.scheme == "https"
+    token = accounts.sign_in(secret)
+    response.set_cookie(cookie_name(site), token, httponly=True, samesite="lax", secure=secure)
+    return response
+
+
+@router.post("/logout")
+def sign_out(request: Request, site: Site, _: Form) -> Response:
+    site.referee.accounts.sign_out(request.cookies.get(cookie_name(site), ""))
+    response = RedirectResponse("/", 303)
+    response.delete_cookie(cookie_name(site))
+    return response
+
+
+@router.get("/team")
+def own_team(request: Request, site: Site, team: Team) -> Response:
+    return _team_page(request, site, team)
+
+
+@router.post("/entry")
+async def submit(request: Request, site: Site, team: Team, form: Form) -> Response:
+    outcome: dict[str, Any]
+    try:
+        report = await site.submit(team, form.uploads, form.options())
+    except InputError as error:
+        outcome = {"status": status_of(error), "problem": str(error)}
+    else:
+        if report.score.accepted:
+            return RedirectResponse("/team", 303)
+        outcome = {"status": 422, "rejected": report}
+    return await run_in_threadpool(_team_page, request, site, team, **outcome)
+
+
+@router.post("/guesses/{round}/{target}")
+def guess(
+    request: Request, site: Site, team: Team, round: RoundNumber, target: TeamNumber, form: Form
+) -> Response:
+    try:
+        site.referee.guess(team, round, target, form.upload(), form.options())
+    except InputError as error:
+        problem = f"{error} This did not count as a guess."
+        return _team_page(request, site, team, status=status_of(error), problem=problem)
+    return RedirectResponse(f"/team#rival-{target}", 303)
+
+
+@router.get("/teams/{team}")
+def results(request: Request, site: Site, member: Member, team: TeamNumber) -> Response:
+    reports = site.referee.reports(member, team)
+    return page(request, "results", reports=reports, row=_row(site, team))
+
+
+def _team_page(request: Request, site: Desk, team: int, **outcome: Any) -> Response:
+    values: dict[str, Any] = {
+        "reports": site.referee.reports(request.state.visitor, team),
+        "rivals": site.referee.rivals(team),
+        "row": _row(site, team),
+        "rejected": None,
+    }
+    return page(request, "team", **(values | outcome))
+
+
+def _row(site: Desk, team: int) -> dict[str, Any]:
+    for row in site.standings().rows:
+        if row["id"] == team:
+            return row
+    raise Refused("That team has been removed.", 404)

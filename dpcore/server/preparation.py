@@ -1,0 +1,69 @@
+"""The first start: choose the data, and make the contest's database."""
+
+import secrets
+import sqlite3
+from pathlib import Path
+
+from dpcore.contest import Shop
+from dpcore.contest.game import check_release
+from dpcore.errors import InputError
+from dpcore.io import datasets
+from dpcore.io.contest import load_shop, pick_files, read_shop, shop_files
+from dpcore.io.options import ReadOptions
+from dpcore.server.accounts import hashed, new_secret
+from dpcore.server.database import Database
+
+DEFAULT_DATASET = "synthetic-shop"
+
+
+def prepare(
+    folder: Path,
+    dataset: str | None = None,
+    customers: int | None = None,
+    caption: str | None = None,
+    options: ReadOptions | None = None,
+) -> str | None:
+    """Make a contest in `folder` and give the organiser's secret; None if it holds one already.
+
+    The data are the folder's own M and T if it has them, and otherwise a named data set.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give a folder for the contest.")
+    database = Database(folder)
+    if database.exists():
+        return None
+    if _has_tables(folder):
+        if dataset or customers:
+            raise InputError(
+                f"{folder} holds its own M or T. Leave out --dataset and --customers to play on "
+                "them, or use an empty folder."
+            )
+        return create(database, read_shop(folder, options), caption or "The organiser's M and T")
+    dataset = dataset or DEFAULT_DATASET
+    shop = load_shop(dataset) if customers is None else load_shop(dataset, customers)
+    return create(database, shop, ". ".join(filter(None, [caption, datasets.caption(dataset)])))
+
+
+def create(database: Database, shop: Shop, caption: str) -> str:
+    """Store a new contest on `shop`. Gives the organiser's secret."""
+    check_release(shop, shop)
+    written, secret = shop_files(shop), new_secret()
+    try:
+        with database.creating() as db:
+            row = (secrets.token_hex(4), caption, hashed(secret))
+            db.execute("INSERT INTO contest VALUES (?, 0, ?, ?)", row)
+            db.execute("INSERT INTO original VALUES (?, ?)", (written["M.csv"], written["T.csv"]))
+    except sqlite3.OperationalError as error:
+        raise InputError(f"{database.path} cannot be written: {error}.") from None
+    return secret
+
+
+def _has_tables(folder: Path) -> bool:
+    """Whether any file is named as an M or a T, so that half a shop is an error."""
+    for path in folder.glob("*"):
+        for kind in "MT":
+            try:
+                return bool(pick_files([path], kind))
+            except InputError:
+                continue
+    return False

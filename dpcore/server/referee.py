@@ -1,0 +1,223 @@
+"""What may be submitted and seen, by whom and when. The scores are `dpcore.contest`'s.
+
+Each rule is checked inside the transaction that it guards, so simultaneous requests cannot
+get around it.
+"""
+
+import itertools
+import json
+import sqlite3
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dpcore.contest import ANONYMIZERS, Entry, Score, anonymize, reidentification_rate, score
+from dpcore.errors import unknown
+from dpcore.io import contest as files
+from dpcore.io.contest import Upload
+from dpcore.io.options import ReadOptions
+from dpcore.server import rules
+from dpcore.server.accounts import Account, Accounts, insert_team, is_taken, team_row
+from dpcore.server.database import Database, stage_of
+from dpcore.server.giveaways import giveaways
+from dpcore.server.rules import ANONYMISE, FINAL, GUESSES, REIDENTIFY, STAGES, Refused, Stage
+
+OPPONENTS = [name for name in ANONYMIZERS if name != "shuffle"]  # which is the cheat
+OUR_FILES = ReadOptions(encoding="utf-8", decimal="point", separator="comma")
+
+
+@dataclass(frozen=True)
+class Report:
+    """An entry's full result. Much of it depends on P, so it is as secret as P."""
+
+    score: Score
+    warnings: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**self.score.to_dict(), "warnings": self.warnings}
+
+
+class Referee:
+    """A contest that exists in `database`."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.accounts = Accounts(database)
+        with database.reading() as db:
+            self.id, self.caption = db.execute("SELECT id, caption FROM contest").fetchone()
+            m, t = db.execute("SELECT m, t FROM original").fetchone()
+        self.original_files: dict[str, bytes] = {"M": m, "T": t}
+        self.original = files.parse_shop(Upload("M.csv", m), Upload("T.csv", t), OUR_FILES)
+        self.entry_limit = rules.entry_limit(len(m) + len(t))
+
+    def stage(self) -> Stage:
+        with self.database.reading() as db:
+            return stage_of(db)
+
+    def advance(self, leaving: int) -> Stage:
+        """Go to the next stage. Naming the one to leave makes a double click harmless."""
+        with self.database.writing() as db:
+            stage = stage_of(db)
+            if stage.over:
+                raise Refused("The contest has closed. Start another in a new folder.")
+            if stage.number != leaving:
+                raise Refused(f"The contest has already moved on, to “{stage}”.")
+            db.execute("UPDATE contest SET stage = stage + 1")
+            return stage_of(db)
+
+    def open_round(self, team: int) -> int:
+        """The round that this team may enter now."""
+        with self.database.reading() as db:
+            return _open_round(db, team)
+
+    def submit(self, team: int, round: int, uploads: list[Upload], options: ReadOptions) -> Report:
+        """Score an entry, and keep it if it passes the cheat checks."""
+        m, t, p = files.pick_files(uploads, "MTP")
+        options = replace(options, max_bytes=self.entry_limit)
+        entry = files.parse_entry(m, t, p, self.original, options)
+        report = Report(score(self.original, entry), giveaways(self.original, entry))
+        if report.score.accepted:
+            stored = _stored(entry, report)
+            with self.database.writing() as db:
+                if _open_round(db, team) != round:
+                    raise Refused("The round ended while this entry was on its way.")
+                _keep(db, round, team, stored)
+        return report
+
+    def add_opponent(self, method: str) -> str:
+        """Add a built-in anonymiser, with an entry for each round that is still to be entered."""
+        if method not in OPPONENTS:
+            raise unknown("opponent", method, OPPONENTS)
+        entries = {}
+        for round in _unpublished(self.stage()):
+            # No seed: P comes from the operating system's bits, afresh in each round.
+            entry = anonymize(self.original, method, seed=None)
+            result = score(self.original, entry)
+            if not result.accepted:
+                failed = " and ".join(result.failed)
+                raise Refused(f"On this data {method!r} fails {failed}. Choose another opponent.")
+            entries[round] = _stored(entry, Report(result, []))
+        with self.database.writing() as db:
+            names = (f"{method} bot" + (f" {n}" if n > 1 else "") for n in itertools.count(1))
+            name = next(name for name in names if not is_taken(db, name))
+            team = insert_team(db, name, method=method)
+            for round in _unpublished(stage_of(db)):
+                _keep(db, round, team, entries[round])
+        return name
+
+    def guess(
+        self, team: int, round: int, target: int, upload: Upload, options: ReadOptions
+    ) -> dict[str, Any]:
+        """Count one guess at a rival's P. Gives its rate, and the number of guesses left."""
+        options = replace(options, max_bytes=rules.MAX_FORM_BYTES)
+        guess = files.parse_guess(upload, len(self.original), options)
+        with self.database.writing() as db:
+            stage = stage_of(db)
+            if stage != Stage(round, REIDENTIFY):
+                raise Refused(f"Guesses at this round are not open: the contest is at “{stage}”.")
+            if target == team:
+                raise Refused("A team cannot attack its own entry.", 403)
+            truth = _unpacked(_entry(db, round, target, "p")["p"])
+            key = (round, target, team)
+            (used,) = db.execute(
+                "SELECT count(*) FROM guesses WHERE round = ? AND target = ? AND team = ?", key
+            ).fetchone()
+            if used >= GUESSES:
+                raise Refused(f"You have used all {GUESSES} guesses at this entry.", 429)
+            rate = reidentification_rate(truth, guess)
+            row = (*key, used + 1, rate, _packed(guess))
+            db.execute("INSERT INTO guesses VALUES (?, ?, ?, ?, ?, ?)", row)
+        return {"rate": rate, "left": GUESSES - used - 1}
+
+    def rivals(self, team: int | None) -> list[dict[str, Any]]:
+        """The other teams' published entries of this round, with this team's rates on each."""
+        with self.database.reading() as db:
+            stage, rates = stage_of(db), defaultdict(list)
+            if not stage.has_published(stage.round):
+                return []
+            key = (stage.round, team)
+            for target, rate in db.execute(
+                "SELECT target, rate FROM guesses WHERE round = ? AND team = ? ORDER BY number", key
+            ):
+                rates[target].append(rate)
+            entrants = db.execute(
+                "SELECT id, name FROM entries JOIN teams ON team = id "
+                "WHERE round = ? AND team IS NOT ? ORDER BY id",
+                key,
+            ).fetchall()
+        return [
+            {"id": id, "team": name, "rates": rates[id], "left": GUESSES - len(rates[id])}
+            for id, name in entrants
+        ]
+
+    def reports(self, viewer: Account, team: int) -> dict[int, Report]:
+        """A team's results by round."""
+        with self.database.reading() as db:
+            team_row(db, team)
+            _allow_secrets(db, viewer, team)
+            rows = db.execute("SELECT round, score, warnings FROM entries WHERE team = ?", (team,))
+            return {
+                round: Report(Score.from_dict(json.loads(result)), json.loads(warnings))
+                for round, result, warnings in rows
+            }
+
+    def entry_file(self, viewer: Account, round: int, team: int, kind: str) -> bytes:
+        """An entry's M, T or P as CSV."""
+        with self.database.reading() as db:
+            if kind == "P":
+                _allow_secrets(db, viewer, team)
+            elif viewer.team != team and not stage_of(db).has_published(round):
+                raise Refused("Entries open to rivals in their round's re-identify phase.", 403)
+            (data,) = _entry(db, round, team, {"M": "m", "T": "t", "P": "p"}[kind])
+        return files.guess_file(_unpacked(data)) if kind == "P" else data
+
+
+def _allow_secrets(db: sqlite3.Connection, viewer: Account, team: int) -> None:
+    # Not at the first round's close: a team may enter the same files in the final.
+    if viewer.team != team and not stage_of(db).over:
+        raise Refused("Until the final closes, only its own team sees this.", 403)
+
+
+def _open_round(db: sqlite3.Connection, team: int) -> int:
+    stage = stage_of(db)
+    team_row(db, team)
+    if stage.phase != ANONYMISE:
+        raise Refused(f"Entries are not open: the contest is at “{stage}”.")
+    if db.execute("SELECT 1 FROM entries WHERE round = ? AND team = ?", (FINAL, team)).fetchone():
+        raise Refused("In the final a team submits once, and your entry is in.")
+    return stage.round
+
+
+def _unpublished(stage: Stage) -> list[int]:
+    if stage.has_published(FINAL):
+        raise Refused("The final's entries are fixed, so no opponent can join.")
+    return sorted({later.round for later in STAGES if not stage.has_published(later.round)})
+
+
+def _entry(db: sqlite3.Connection, round: int, team: int, column: str) -> sqlite3.Row:
+    query = f"SELECT {column} FROM entries WHERE round = ? AND team = ?"
+    if (row := db.execute(query, (round, team)).fetchone()) is None:
+        raise Refused("That team has no entry in this round.", 404)
+    return row
+
+
+def _stored(entry: Entry, report: Report) -> tuple[str | bytes, ...]:
+    # Written afresh from the parsed tables. An upload's other columns, sheets, title rows and
+    # file names may hold P, and go no further than this.
+    written = files.shop_files(entry.shop)
+    result, warnings = json.dumps(report.score.to_dict()), json.dumps(report.warnings)
+    return result, warnings, _packed(entry.permutation), written["M.csv"], written["T.csv"]
+
+
+def _keep(db: sqlite3.Connection, round: int, team: int, stored: tuple[str | bytes, ...]) -> None:
+    db.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", (round, team, *stored))
+
+
+def _packed(rows: np.ndarray) -> bytes:
+    return rows.astype("<i4").tobytes()
+
+
+def _unpacked(data: bytes) -> np.ndarray:
+    return np.frombuffer(data, "<i4")

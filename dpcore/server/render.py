@@ -1,0 +1,75 @@
+"""Templates as responses, and refusals as a page or as JSON."""
+
+import logging
+import sqlite3
+from typing import Any
+
+import jinja2
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from dpcore.contest import LABELS, LIMITS
+from dpcore.errors import InputError
+from dpcore.server import rules
+from dpcore.server.access import form_token, is_api
+
+EXPECTED = (
+    InputError,
+    HTTPException,
+    RequestValidationError,
+    ClientDisconnect,
+    sqlite3.OperationalError,
+    OSError,
+)
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("dpcore.server"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(rules=rules, LABELS=LABELS, LIMITS=LIMITS)
+_templates.filters["percent"] = lambda rate: "–" if rate is None else f"{rate:.2%}"
+_templates.filters["fixed"] = lambda value, digits=4: (
+    "–" if value is None else f"{value:,.{digits}f}"
+)
+
+
+def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
+    referee = request.app.state.desk.referee
+    shared = {
+        "page": template,
+        "contest": referee,
+        "stage": referee.stage(),
+        "visitor": getattr(request.state, "visitor", None),
+        "token": form_token(request),
+        "address": str(request.base_url).rstrip("/"),
+        "problem": None,
+    }
+    return HTMLResponse(_templates.get_template(f"{template}.html").render(shared | values), status)
+
+
+def status_of(error: InputError) -> int:
+    return error.status if isinstance(error, rules.Refused) else 422
+
+
+def explain(request: Request, error: Exception) -> Response:
+    """The answer to one of the `EXPECTED` errors."""
+    if isinstance(error, InputError):
+        status, problem = status_of(error), str(error)
+    elif isinstance(error, HTTPException):
+        status, problem = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        status, problem = 404, "There is no such page."
+    elif isinstance(error, ClientDisconnect):
+        status, problem = 400, "The upload was cut short."
+    else:
+        logging.getLogger(__name__).error("The contest's disk failed: %s", error)
+        status, problem = 503, "The site could not use its disk, which may be full. Try again."
+    if is_api(request) or "authorization" in request.headers:
+        return JSONResponse({"error": problem}, status)
+    return page(request, "login" if status == 401 else "refused", status, problem=problem)
