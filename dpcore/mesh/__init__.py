@@ -1,6 +1,13 @@
 """Private releases of population grids, and the error of their partial sums."""
 
-from dpcore.mesh.accuracy import laplace_error, mirror, rectangle_errors, square_errors, trials
+from dpcore.mesh.accuracy import (
+    describe,
+    laplace_error,
+    mirror,
+    rectangle_errors,
+    square_errors,
+    trials,
+)
 from dpcore.mesh.measurements import Measurements
 from dpcore.mesh.methods import METHODS, Release, estimate, measure, release
 from dpcore.mesh.plan import Plan, plan
@@ -14,6 +21,7 @@ __all__ = [
     "Plan",
     "Release",
     "Unbiased",
+    "describe",
     "estimate",
     "laplace_error",
     "measure",

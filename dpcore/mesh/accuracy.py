@@ -46,6 +46,16 @@ def rectangle_errors(error: ArrayLike, count: int = 2000, seed: int = 0) -> floa
     return float(np.abs(sums).mean())
 
 
+def describe(counts: ArrayLike) -> dict[str, float]:
+    """A grid's total, its number of negative cells, and the share of its cells that are not 0."""
+    grid = np.asarray(counts)
+    return {
+        "people": round(float(grid.sum())),
+        "negative_cells": int((grid < 0).sum()),
+        "density": np.count_nonzero(grid) / grid.size,
+    }
+
+
 def laplace_error(cells: int, epsilon: object) -> float:
     """The expected absolute sum of n Laplace draws of scale 1/ε: 2Γ(n + ½) / (√π Γ(n) ε).
 

@@ -80,7 +80,7 @@ def _workload(shape: Shape, wanted: tuple[int, ...] | None) -> tuple[Ints, Float
         corners = np.sort(rng.integers(lengths[:, None], size=(_RECTANGLES, 2, 2)))
         queries += [corners + np.array([0, 1]), np.array([[[0, shape[0]], [0, shape[1]]]])]
         outlines = (np.diff(corners)[:, :, 0] + 1) @ (lengths > 1)[::-1] + 1
-        weights += [*(_RW / _RECTANGLES / outlines), _TW]
+        weights += [*(2 / _RECTANGLES / outlines), 0.25]
     return np.concatenate(queries), np.array(weights) / sum(weights)
 
 
@@ -103,14 +103,14 @@ def _plan(shape: Shape, epsilon: float, wanted: tuple[int, ...] | None) -> Plan:
 
     ladders = list(islice(_ladders((1,), wanted or (), max(shape)), _MAX_LADDERS))
     depth = max(map(len, ladders))
-    energy = np.zeros((len(ladders), len(queries), depth))
+    energy = np.zeros((len(ladders), depth))
     cells = np.zeros((len(ladders), depth))
     for i, ladder in enumerate(ladders):
         seen = np.stack([seen_by(side) for side in ladder], axis=1)
-        energy[i, :, : len(ladder)] = np.maximum(-np.diff(seen, append=0), 0)
+        energy[i, : len(ladder)] = weights @ np.maximum(-np.diff(seen, append=0), 0)
         cells[i, : len(ladder)] = [min(side, shape[0]) * min(side, shape[1]) for side in ladder]
 
-    shares, errors = _tune(energy, cells, weights, epsilon)
+    shares, errors = _tune(energy, cells, epsilon)
     best = int(np.argmin(errors * (1 + 1e-6 * np.count_nonzero(cells, axis=1))))
     units = np.rint(shares[best] * _SHARE_UNITS).astype(int)
     units[0] = max(units[0], _SHARE_UNITS // 50)  # the release has cells, so they are measured
@@ -121,20 +121,15 @@ def _plan(shape: Shape, epsilon: float, wanted: tuple[int, ...] | None) -> Plan:
     )
 
 
-def _tune(energy: Floats, cells: Floats, weights: Floats, epsilon: float) -> tuple[Floats, Floats]:
-    """Each ladder's best shares, and its mean standard error, by multiplicative gradient steps."""
+def _tune(energy: Floats, cells: Floats, epsilon: float) -> tuple[Floats, Floats]:
+    """Each ladder's best shares, and its mean variance, by multiplicative gradient steps."""
     shares = (cells > 0) / np.count_nonzero(cells, axis=1, keepdims=True)
     for _ in range(40):
         # The discrete Laplace of rate ε has variance 1 / (2 sinh²(ε/2)).
         precision = np.cumsum(cells * 2 * np.sinh(epsilon * shares / 2) ** 2, axis=1)
-        errors = (energy @ (1 / precision)[:, :, None])[:, :, 0]
-        pull = (weights @ energy) / precision**2
+        pull = energy / precision**2
         gain = np.cumsum(pull[:, ::-1], axis=1)[:, ::-1] * cells * np.sinh(epsilon * shares)
         step = (gain / (gain * shares).sum(axis=1, keepdims=True)) ** (1 / (3 + epsilon / 2))
         shares = np.maximum(shares * step, 1e-4 * (cells > 0))
         shares /= shares.sum(axis=1, keepdims=True)
-    return shares, errors @ weights
-
-
-_RW = 2
-_TW = 0.25
+    return shares, (energy / precision).sum(axis=1)

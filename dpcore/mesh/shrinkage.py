@@ -14,9 +14,9 @@ QUANTILES = np.array([0.002, 0.03, 0.15, 0.33, 0.5, 0.67, 0.85, 0.97, 0.998])
 MEDIAN = len(QUANTILES) // 2
 
 _REACH = 20  # in noise scales: a larger count is taken as it reads
-_MARGIN = 6
+_MARGIN = 6  # in noise scales: how far below 0, and above the reach, the classes go
 _ITERATIONS = 40
-_PRIOR_WEIGHT = 8.0  # in blocks: a group much smaller than this is hardly shrunk
+_PRIOR_WEIGHT = 3.0  # in blocks: a group much smaller than this is hardly shrunk
 
 
 class Posterior:
@@ -59,7 +59,7 @@ class Posterior:
         flat = widths / widths.sum()
         used = np.flatnonzero(self._seen.any(axis=1))
         seen = self._seen[used]
-        prior = np.tile(flat + _START * (edges[:-1] == 0), (len(used), 1))
+        prior = np.tile(flat + 0.5 * (edges[:-1] == 0), (len(used), 1))
         for _ in range(_ITERATIONS):
             prior = prior * ((seen / (prior @ likelihood.T)) @ likelihood) + _PRIOR_WEIGHT * flat
             prior /= prior.sum(axis=1, keepdims=True)
@@ -80,6 +80,3 @@ class Posterior:
         """The QUANTILES of each count, along a new last axis."""
         beyond = np.maximum(noisy - float(self._high * self._width), 0)
         return self._table[self._keys(noisy, groups)] + beyond[..., None]
-
-
-_START = 0.5

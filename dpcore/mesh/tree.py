@@ -19,7 +19,7 @@ from dpcore.mesh.unbiased import Level, combine_upward
 # Surroundings are classed by their mean count, in noise scales.
 _PARENT_CLASSES = 2.0 ** np.arange(-4, 5)
 _NEIGHBOUR_CLASSES = np.array([0, 0.4, 0.8, 1.4, 2.2, 3.5, 6, 10])
-_GROUP_SIZE = 100
+_GROUP_SIZE = 400  # blocks to each pair of classes, roughly
 
 
 def whole_counts(measurements: Measurements) -> Ints:

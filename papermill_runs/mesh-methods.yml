@@ -1,0 +1,13 @@
+# The tree release, and all six grid methods side by side.
+version: 1
+study: mesh
+seed: 2010
+datasets: [synthetic-metropolis, hiroshima-2010, kyushu-2020, tokyo-2010]
+steps:
+  - notebook: notebooks/mesh/stress.ipynb
+    datasets: [synthetic-metropolis]
+  - notebook: notebooks/mesh/tree.ipynb
+  - notebook: notebooks/mesh/compare.ipynb
+    axes:
+      epsilon: [0.1, ln 2, 3]
+    summary: notebooks/mesh/comparison.ipynb

@@ -1,0 +1,11 @@
+# Ito and Terada's figures and tables.
+version: 1
+seed: 2010
+datasets: [synthetic-metropolis, hiroshima-2010, kyushu-2020, tokyo-2010]
+steps:
+  - notebook: notebooks/mesh/maps.ipynb
+  - notebook: notebooks/mesh/errors.ipynb
+    parameters: {trials: 100}
+    axes:
+      epsilon: [0.1, 0.2, ln 2, ln 3, 3, 5]
+    summary: notebooks/mesh/tables.ipynb
