@@ -13,6 +13,7 @@ from dpcore.census.counts import Census, tabulate, with_units
 from dpcore.census.levels import Level, arrange
 from dpcore.census.measurements import Epsilon, Measurements, measure
 from dpcore.census.policy import Policy
+from dpcore.census.threads import one_thread
 from dpcore.privacy import Receipt, Source
 
 LEAVES_PER_TASK = 8000
@@ -77,5 +78,6 @@ def _subtree(levels: Sequence[Level], areas: slice) -> list[Level]:
 
 
 def _descend(parents: np.ndarray | None, levels: Sequence[Level]) -> np.ndarray:
-    counts = levels[0].share(parents)
+    with one_thread():
+        counts = levels[0].share(parents)
     return _descend(counts, levels[1:]) if len(levels) > 1 else counts
