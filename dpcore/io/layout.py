@@ -172,6 +172,8 @@ def tidy(cells: Cells, name: str) -> Cells:
             if repeated.any():
                 repeated &= mask(pc.equal(column, title))
         cells = _without_margins(cells.where(~repeated), name)
+    elif len(cells.lines) and cells.row(-1) == ["```"]:
+        cells = cells.where(cells.lines != cells.lines[-1])
     titles = [title or f"column_{n}" for n, title in enumerate(cells.names, 1)]
     for title, count in Counter(titles).items():
         if count > 1:

@@ -75,6 +75,14 @@ def plain(
     return pc.replace_substring(text, ",", ".")
 
 
+def bare_digits(text: pa.Array) -> pa.Array | None:
+    """A column of whole numbers without thousands marks or a final .0; None for any other."""
+    text = _prepare(text)
+    if text.null_count or not _all_match(text, r"^([0-9]+|[1-9][0-9]{0,2}([, ][0-9]{3})+)(\.0)?$"):
+        return None
+    return pc.replace_substring_regex(text, r"[, ]|\.0$", "")
+
+
 def decimal_mark(text: pa.Array) -> str | None:
     """The decimal mark that a column proves, if it is a column of numbers and proves one."""
     for part in (text[:200], text):

@@ -89,6 +89,23 @@ class Table:
             self.refuse(mask(pc.equal(values, "")), column, "is not allowed. Fill it in.")
         return values.to_pandas().rename(self.column(column))
 
+    def codes(self, column: str) -> pd.Series:
+        """Identifiers as text, none empty. Leading zeros stay.
+
+        Where a whole column is digits, what a spreadsheet adds to numbers is taken off again, so
+        that 1,000 and 1000.0 name the same thing as 1000.
+        """
+        text, values = self.text(column, missing_ok=False), self._values(column)
+        if pc.all(pc.ascii_is_decimal(values)).as_py():
+            return text
+        self.refuse(
+            mask(pc.match_substring_regex(values, r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$")),
+            column,
+            "is a code that was saved as a number, and may have lost digits. Save it as text.",
+        )
+        digits = numbers.bare_digits(values)
+        return text if digits is None else digits.to_pandas().rename(text.name)
+
     def numbers(self, column: str, missing_ok: bool = False) -> pd.Series:
         """Finite floats; with `missing_ok`, NaN for an empty cell, NA and the like."""
         return self._numbers(column, missing_ok, whole=False)

@@ -237,6 +237,19 @@ def test_codes_and_long_ids_stay_as_typed(read):
     assert frame.gap[1] == "9007199254740993"
 
 
+def test_a_code_is_the_same_code_after_a_spreadsheet():
+    loaded = table('a,b,c\n007,301.0,1\n"1,000",301.01,4.4E+14\n１０００,301.10,2\n1000.0,302,3\n')
+    assert loaded.codes("a").tolist() == ["007", "1000", "1000", "1000"]
+    assert loaded.codes("b").tolist() == ["301.0", "301.01", "301.10", "302"]
+    with pytest.raises(InputError, match=r"row 3.*lost digits"):
+        loaded.codes("c")
+
+
+def test_a_single_column_may_have_a_title_or_a_fence():
+    for text in ("Our guess\n\nrow\n2\n1\n", "```\nrow\n2\n1\n```\n", "row,\n2,\n1,\n"):
+        assert table(text).counts("row").tolist() == [2, 1]
+
+
 def test_a_total_row_is_left_out_aloud_but_only_if_it_adds_up():
     with pytest.warns(UserWarning, match="row 4, 5"):
         assert len(table("firm,n\nA,1\nB,2\nTotal,3\nSource: us,\n")) == 2
