@@ -1,22 +1,20 @@
 """e-Stat's census mesh files, and the mesh study's data sets."""
 
-import os
 import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from dpcore.errors import InputError, unknown
+from dpcore.errors import DisclosureWarning, InputError, unknown
 from dpcore.io import datasets, limits, meshcodes
 from dpcore.io.encoding import EncodingError
 from dpcore.io.layout import fold
 from dpcore.io.options import ReadOptions
-from dpcore.io.packing import PathLike
+from dpcore.io.packing import PathLike, files_in
 from dpcore.io.table import Table, load_tables
 
 CODE_NAMES = ("KEY_CODE", "mesh_code", "メッシュコード", "地域メッシュコード")
@@ -26,6 +24,7 @@ COUNT_NAMES = ("count", "counts", "population", "pop", "people", "persons", "人
 # primary mesh 5238 (34°40′ N, 138° E), which puts Tokyo Station near the middle.
 _TOKYO_CORNERS = (5238, 5541)
 _TOKYO_SIDE = 512
+_FEW_PEOPLE = 100
 
 
 def read_mesh(
@@ -69,24 +68,6 @@ def load_mesh(name: str) -> xr.DataArray:
     return grid.assign_attrs(dataset=name, credit=datasets.lookup(name).credit)
 
 
-def files_in(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
-    """The files named, with each folder replaced by the txt, csv and zip files in it."""
-    files: list[PathLike] = []
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        folder = Path(path).expanduser()
-        if folder.is_dir():
-            inside = (file for file in sorted(folder.iterdir()) if not file.name.startswith("."))
-            found = [file for file in inside if file.suffix.lower() in (".txt", ".csv", ".zip")]
-            if not found:
-                raise InputError(f"{path} holds no txt, csv or zip file. Name the files to read.")
-            files += found
-        else:
-            files.append(path)
-    if not files:
-        raise InputError("No file was named. Give at least one.")
-    return files
-
-
 def grid_tables(path: PathLike, expect: Sequence[str], options: ReadOptions) -> list[Table]:
     """A file's tables. A mesh file may mix encodings, since only its digits are read."""
     try:
@@ -124,6 +105,8 @@ def mesh_grid(
         raise table.error(position, table.column(*CODE_NAMES), problem)
     people = np.concatenate([t.counts(title) for t, title in zip(tables, titles, strict=True)])
     counts = fill((len(y), len(x)), rows - y[0], columns - x[0], people, tables, repeats)
+    if not len(meshes):
+        _warn_of_thin_edges(counts, meshcodes.SIDES[digits], tables[0].name)
     return labelled_mesh(counts, y, x, digits)
 
 
@@ -235,3 +218,15 @@ def _window(
     y, x = (np.arange(side * axis.min(), side * (axis.max() + 1)) for axis in (north, east))
     limits.check_cells(len(y), len(x), name)
     return y, x
+
+
+def _warn_of_thin_edges(counts: np.ndarray, side: int, name: str) -> None:
+    edges = (counts[:side], counts[-side:], counts[:, :side], counts[:, -side:])
+    if min(edge.sum() for edge in edges) < _FEW_PEOPLE:
+        warnings.warn(
+            f"{name}: fewer than {_FEW_PEOPLE} people live in the primary meshes along one side of "
+            "the window. A release shows its window, and so that they are there. Unless the list "
+            "of meshes is public already, state it with --meshes.",
+            DisclosureWarning,
+            stacklevel=4,
+        )

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from dpcore.errors import DisclosureWarning, InputError
@@ -27,10 +26,10 @@ from dpcore.io.estat import CODE_NAMES, COUNT_NAMES, fill, grid_tables, mesh_gri
 from dpcore.io.layout import fold
 from dpcore.io.options import ReadOptions
 from dpcore.io.packing import PathLike
+from dpcore.io.people import owners, refuse_copies, warn_of_ids, warn_of_unused_counts
 from dpcore.io.table import Table
 from dpcore.mesh.points import Box, bin_points, cap_points
 
-_ID_NAMES = ("id", "person", "person_id", "user", "user_id", "device", "device_id", "customer")
 _STATE_EXTENT = (
     "A window fitted to the data would show where the outermost people are. State it with "
     "--bounds WEST,SOUTH,EAST,NORTH and --cell-size"
@@ -105,7 +104,9 @@ def read_grid(paths: Sequence[PathLike], wanted: GridOptions, options: ReadOptio
         *("x", "y", "count", "repeats"),
         *(("box", "drop_outside") if wanted.box else ("shape",)),
     )
-    return _cells(tables, x, y, count, wanted)
+    grid = _cells(tables, x, y, count, wanted)
+    warn_of_ids(tables, counted=True)
+    return grid
 
 
 def _position(table: Table, given: str | None, names: tuple[str, ...]) -> str:
@@ -157,38 +158,17 @@ def _points(tables: list[Table], x: str, y: str, wanted: GridOptions) -> Grid:
         )
     if wanted.max_points is not None and wanted.id is None:
         raise InputError("--max-points needs --id, the column that says whose each point is.")
+    refuse_copies(tables)
     tables = [_inside(table, x, y, box, wanted.drop_outside) for table in tables]
     xs, ys = _joined(tables, x), _joined(tables, y)
     if wanted.id is None:
-        _warn_of_repeated_people(tables)
+        warn_of_ids(tables, counted=False)
+        warn_of_unused_counts(tables)
         return _boxed(bin_points(xs, ys, box), box, x, y, "Each row is taken to be one person.")
     cap = 1 if wanted.max_points is None else wanted.max_points
-    ids = pd.concat([table.text(wanted.id, missing_ok=False) for table in tables])
-    owners, distinct = pd.factorize(ids)
-    # Re-saving turns 007 into 7, or 7 into 7.0. Both guesses at such a pair could break the cap.
-    alike = distinct.str.replace(r"^0+|\.0+$", "", regex=True).duplicated()
-    if alike.any():
-        raise InputError(
-            f"{name}, column {wanted.id!r}: {distinct[alike][0]!r} differs from another id only "
-            "in leading zeros or a final .0. Spell them alike if they are one person, and more "
-            "differently if they are two."
-        )
-    keep = cap_points(owners, cap)
+    keep = cap_points(owners(tables, wanted.id), cap)
     note = f"The counts are of points, with at most {cap} kept for each person."
     return _boxed(bin_points(xs[keep], ys[keep], box), box, x, y, note, cap=cap)
-
-
-def _warn_of_repeated_people(tables: list[Table]) -> None:
-    for name in _ID_NAMES:
-        ids = [table.text(name) for table in tables if table.find(name)]
-        if ids and pd.concat(ids).duplicated().any():
-            warnings.warn(
-                f"{tables[0].name}: the column {ids[0].name!r} repeats, but each row is protected "
-                "as a separate person. If it identifies people, give --id and --max-points.",
-                DisclosureWarning,
-                stacklevel=2,
-            )
-            return
 
 
 def _cells(tables: list[Table], x: str, y: str, count: str, wanted: GridOptions) -> Grid:
@@ -206,7 +186,9 @@ def _cells(tables: list[Table], x: str, y: str, count: str, wanted: GridOptions)
         np.add.at(counts, box.cells(xs[places % len(xs)], ys[places // len(xs)]), sums)
         return _boxed(counts, box, x, y, "Each row is taken to be a place, with its count.")
     listed = len(np.unique(down * len(xs) + across))
-    if not listed or listed != len(xs) * len(ys) or not (_even(xs) and _even(ys)):
+    # A single line of inhabited cells is a full rectangle, whose ends move with one person.
+    line = min(len(xs), len(ys)) < 2 and people.all()
+    if line or listed != len(xs) * len(ys) or not (_even(xs) and _even(ys)):
         raise InputError(
             f"{tables[0].name} does not list every cell of a regular rectangle, zeros included. "
             f"{_STATE_EXTENT}; or, if {x} and {y} number the cells from 0, with "

@@ -42,12 +42,16 @@ _PATTERNS = {
 
 
 def plain(
-    text: pa.Array, decimal: str | None, settle: Callable[[bool], str | None], whole: bool = False
+    text: pa.Array,
+    decimal: str | None,
+    marks: Callable[[], set[str]],
+    semicolons: bool,
+    whole: bool = False,
 ) -> pa.Array:
     """A column's numbers in the spelling that `float` reads, with null where one is missing.
 
-    Where the column allows either decimal mark and `decimal` is None, `settle` is asked, and told
-    whether the doubt is about a comma. With `whole`, 1,234 can only be 1234.
+    Where the column allows either decimal mark and `decimal` is None, `marks` is asked for those
+    that the rest of the file shows. With `whole`, 1,234 is 1234 unless the file has semicolons.
     """
     text = _prepare(text)
     if decimal != "," and _is_plain(text):
@@ -63,7 +67,12 @@ def plain(
         decimal = max(fits, key=lambda point: fits[point].sum())
         marked = mask(pc.match_substring_regex(text, "[.,]").fill_null(False))
         if fits["."].all() and fits[","].all() and marked.any():
-            decimal = _either(text, marked, settle, whole)
+            decimal = _either(text, marked, marks(), semicolons, whole)
+        if decimal == "," and not semicolons:
+            # Here 1.234 is a plain number, and one row with a comma must not change all the others.
+            grouped = mask(pc.match_substring_regex(text, _LOOKS_GROUPED).fill_null(False))
+            if grouped.any():
+                raise _ambiguous(text, int(grouped.argmax()))
     if not fits[decimal].all():
         word = "point" if decimal == "." else "comma"
         raise BadValue(
@@ -76,9 +85,12 @@ def plain(
 
 
 def bare_digits(text: pa.Array) -> pa.Array | None:
-    """A column of whole numbers without thousands marks or a final .0; None for any other."""
+    """A column of whole numbers without thousands marks or a final .0; None for any other.
+
+    A missing one is null.
+    """
     text = _prepare(text)
-    if text.null_count or not _all_match(text, r"^([0-9]+|[1-9][0-9]{0,2}([, ][0-9]{3})+)(\.0)?$"):
+    if not _all_match(text, r"^([0-9]+|[1-9][0-9]{0,2}([, ][0-9]{3})+)(\.0)?$"):
         return None
     return pc.replace_substring_regex(text, r"[, ]|\.0$", "")
 
@@ -94,18 +106,29 @@ def decimal_mark(text: pa.Array) -> str | None:
 
 
 def _either(
-    text: pa.Array, marked: np.ndarray, settle: Callable[[bool], str | None], whole: bool
+    text: pa.Array, marked: np.ndarray, marks: set[str], semicolons: bool, whole: bool
 ) -> str:
-    position = int(marked.argmax())
-    value = text[position].as_py()
-    if decimal := settle("," in value):
-        return decimal
+    """The decimal mark of a column in which every marked value is like 1,234, or like 1.234."""
+    if len(marks) == 1:
+        return marks.pop()
     others = text.filter(pa.array(marked))
-    if whole and _all_match(others, ",") and not (marked.all() and _all_match(others, ",000$")):
-        return "."
+    mixed = len(others) < len(text) - text.null_count
+    if semicolons:
+        point = False
+    elif _all_match(others, ","):
+        point = whole and (mixed or not _all_match(others, ",000$"))
+    else:  # whoever writes 3.100 for 3.1 also writes 250.000 for 250
+        point = not mixed or _all_match(others, "[^0]$")
+    if not point:
+        raise _ambiguous(text, int(marked.argmax()))
+    return "."
+
+
+def _ambiguous(text: pa.Array, position: int) -> AmbiguousValue:
+    value = text[position].as_py()
     small, large = value.replace(",", "."), value.replace(",", "").replace(".", "")
     as_small, as_large = ("comma", "point") if "," in value else ("point", "comma")
-    raise AmbiguousValue(
+    return AmbiguousValue(
         position,
         f"is ambiguous: it is {large} with --decimal {as_large}, and {small} with "
         f"--decimal {as_small}. Give one of these options.",

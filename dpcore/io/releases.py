@@ -17,11 +17,10 @@ from dpcore import mesh
 from dpcore.errors import InputError, unknown
 from dpcore.io import meshcodes
 from dpcore.io.arrays import GRID_FORMAT_VERSION
-from dpcore.io.estat import files_in
 from dpcore.io.grids import GridOptions, read_grid
 from dpcore.io.options import ReadOptions
 from dpcore.io.output import atomic_files, check_target
-from dpcore.io.packing import PathLike
+from dpcore.io.packing import PathLike, files_in
 from dpcore.io.writers import write_delimited
 from dpcore.privacy import Receipt, parse_epsilon
 

@@ -1,205 +1,18 @@
 """The one table reader. Every command that takes a table reads it through here."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from dpcore.errors import InputError, unknown
-from dpcore.io import dates, numbers
+from dpcore.io.columns import Table
 from dpcore.io.delimited import read_delimited
-from dpcore.io.layout import Cells, fold, mask
-from dpcore.io.numbers import AmbiguousValue, BadValue
 from dpcore.io.options import ReadOptions
-from dpcore.io.packing import PathLike, read_bytes, unpack
+from dpcore.io.packing import ZIP, PathLike, read_bytes, unpack
 from dpcore.io.typed import read_typed
 
-__all__ = ["ReadOptions", "Table", "load_table", "read_table"]
-
-_EXACT = 2**53
-
-
-class Table:
-    """A file's table as it was typed, with a checked conversion for each kind of column.
-
-    Conversions return a Series indexed like `frame`. Their errors name the file, row and value.
-    """
-
-    def __init__(self, name: str, cells: Cells, options: ReadOptions) -> None:
-        self.name = name
-        self.columns = tuple(cells.names)
-        self.lines = cells.lines
-        self._cells, self._options = cells, options
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    @cached_property
-    def frame(self) -> pd.DataFrame:
-        """Every column as trimmed text; an empty cell is ""."""
-        return pa.table(self._cells.columns, names=self._cells.names).to_pandas()
-
-    def find(self, *names: str) -> str | None:
-        """The header's spelling of the first of `names` that it has, in any case and spacing."""
-        for name in names:
-            if name in self.columns:
-                return name
-            found = [title for title in self.columns if fold(title) == fold(name)]
-            if len(found) > 1:
-                raise InputError(
-                    f"{self.name}: both {found[0]!r} and {found[1]!r} could be the column "
-                    f"{name!r}. Rename one of them."
-                )
-            if found:
-                return found[0]
-        return None
-
-    def column(self, name: str, *aliases: str) -> str:
-        """As `find`, but the column must be there."""
-        if found := self.find(name, *aliases):
-            return found
-        raise InputError(f"{self.name}: {unknown('column', name, self.columns)}")
-
-    def where(self, keep: Any) -> "Table":
-        """The rows that a Boolean mask keeps, still knowing their lines."""
-        return Table(self.name, self._cells.where(np.asarray(keep, dtype=bool)), self._options)
-
-    def error(self, position: int, column: str, problem: str) -> InputError:
-        """The error for one cell; `problem` goes on from its value, as in "is unknown. Fix it"."""
-        value = self._values(column)[int(position)].as_py()
-        shown = repr(value[:60] + "…" * (len(value) > 60)) if value else "an empty cell"
-        place = f"{self.name}, row {self.lines[position]}, column {self.column(column)!r}"
-        return InputError(f"{place}: {shown} {problem}")
-
-    def refuse(self, bad: Any, column: str, problem: str) -> None:
-        """Raise `error` for the first row that a Boolean mask marks, if there is one."""
-        rows = np.flatnonzero(np.asarray(bad))
-        if rows.size:
-            more = f" The same goes for {rows.size - 1:,} more below." if rows.size > 1 else ""
-            raise self.error(rows[0], column, problem + more)
-
-    def text(self, column: str, missing_ok: bool = True) -> pd.Series:
-        values = self._values(column)
-        if not missing_ok:
-            self.refuse(mask(pc.equal(values, "")), column, "is not allowed. Fill it in.")
-        return values.to_pandas().rename(self.column(column))
-
-    def codes(self, column: str) -> pd.Series:
-        """Identifiers as text, none empty. Leading zeros stay.
-
-        Where a whole column is digits, what a spreadsheet adds to numbers is taken off again, so
-        that 1,000 and 1000.0 name the same thing as 1000.
-        """
-        text, values = self.text(column, missing_ok=False), self._values(column)
-        if pc.all(pc.ascii_is_decimal(values)).as_py():
-            return text
-        self.refuse(
-            mask(pc.match_substring_regex(values, r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$")),
-            column,
-            "is a code that was saved as a number, and may have lost digits. Save it as text.",
-        )
-        digits = numbers.bare_digits(values)
-        return text if digits is None else digits.to_pandas().rename(text.name)
-
-    def numbers(self, column: str, missing_ok: bool = False) -> pd.Series:
-        """Finite floats; with `missing_ok`, NaN for an empty cell, NA and the like."""
-        return self._numbers(column, missing_ok, whole=False)
-
-    def integers(self, column: str) -> pd.Series:
-        values = self._numbers(column, missing_ok=False, whole=True)
-        self.refuse(
-            values != np.floor(values),
-            column,
-            "is not a whole number. Correct it, or give --decimal if the mark separates thousands.",
-        )
-        self.refuse(values.abs() >= _EXACT, column, "is too large. Check the value.")
-        return values.astype(np.int64)
-
-    def counts(self, column: str) -> pd.Series:
-        """Whole numbers, none negative and none missing."""
-        values = self.integers(column)
-        self.refuse(values < 0, column, "is negative, which a count cannot be. Correct it.")
-        return values
-
-    def dates(self, column: str, missing_ok: bool = False) -> pd.Series:
-        """Dates, with the time of day where there is one."""
-        with self._located(column):
-            values = dates.parse(self._values(column), self._options.date_order)
-        if not missing_ok:
-            self.refuse(np.isnat(values), column, "gives no date. Fill in what is missing.")
-        return pd.Series(values, name=self.column(column))
-
-    def inferred(self, column: str) -> pd.Series:
-        """Numbers or dates if every value is one, else text. Codes such as 007 stay text."""
-        values = self._values(column)
-        with self._located(column):
-            for convert in (self._infer_numbers, self._infer_dates):
-                try:
-                    with suppress(AmbiguousValue):
-                        convert(values[:100])  # most text shows itself at once
-                    return pd.Series(convert(values), name=self.column(column))
-                except AmbiguousValue:
-                    raise
-                except BadValue:
-                    continue
-        text = self.text(column)
-        if len(text) and text.isin(["True", "False", "TRUE", "FALSE", "true", "false"]).all():
-            return text.str.lower() == "true"
-        return text.mask(text == "")
-
-    def _values(self, column: str) -> pa.Array:
-        return self._cells.columns[self.columns.index(self.column(column))]
-
-    @contextmanager
-    def _located(self, column: str) -> Iterator[None]:
-        try:
-            yield
-        except BadValue as bad:
-            raise self.error(bad.position, column, bad.problem) from None
-
-    def _numbers(self, column: str, missing_ok: bool, whole: bool) -> pd.Series:
-        whole = whole and self._cells.separator != ";"
-        with self._located(column):
-            text = numbers.plain(self._values(column), self._options.decimal, self._settle, whole)
-        values = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
-        self.refuse(np.isinf(values), column, "is too large. Check the value.")
-        if not missing_ok:
-            self.refuse(np.isnan(values), column, "gives no number. Fill in what is missing.")
-        return pd.Series(values, name=self.column(column), copy=True)
-
-    @cached_property
-    def _decimal_marks(self) -> set[str | None]:
-        return {numbers.decimal_mark(column) for column in self._cells.columns} - {None}
-
-    def _settle(self, about_comma: bool) -> str | None:
-        """The decimal mark that the rest of the file shows, for a column that allows both."""
-        marks, european = self._decimal_marks, self._cells.separator == ";"
-        if marks == {"."} or (not about_comma and not european and marks != {","}):
-            return "."
-        return "," if marks == {","} and (about_comma or european) else None
-
-    def _infer_numbers(self, values: pa.Array) -> np.ndarray:
-        padded = values.filter(pc.starts_with(values, "0"))
-        if pc.any(pc.match_substring_regex(padded, "^0[0-9]")).as_py():
-            raise BadValue(0, "is a code.")
-        text = numbers.plain(values, self._options.decimal, self._settle)
-        if not text.null_count and (whole := numbers.cast(text, pa.int64())) is not None:
-            return whole.to_numpy().copy()
-        floats = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False).copy()
-        long = text.filter(pa.array(np.abs(floats) >= _EXACT))
-        if pc.any(pc.utf8_is_digit(long)).as_py() or np.isinf(floats).any():
-            raise BadValue(0, "has more digits than a float keeps.")
-        return floats
-
-    def _infer_dates(self, values: pa.Array) -> np.ndarray:
-        if pc.any(pc.utf8_is_digit(values)).as_py():
-            raise BadValue(0, "is a code.")
-        return dates.parse(values, self._options.date_order, keep_zones=True)
+__all__ = ["ReadOptions", "Table", "load_table", "load_tables", "read_table"]
 
 
 def load_tables(
@@ -229,11 +42,8 @@ def load_table(
     options = options or ReadOptions()
     members = _members(source, name, options)
     if len(members) > 1:
-        chosen = [m for m in members if m[0].endswith(f"/{options.sheet}")]
-        if len(chosen) != 1:
-            listed = ", ".join(label for label, _ in members[:10])
-            raise InputError(f"The zip holds several tables: {listed}. Choose with --sheet.")
-        members = chosen
+        listed = ", ".join(label for label, _ in members[:10])
+        raise InputError(f"The zip holds several tables: {listed}. Choose with --sheet.")
     return _parse(*members[0], expect, options)
 
 
@@ -250,9 +60,18 @@ def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
 def _members(
     source: PathLike | bytes, name: str | None, options: ReadOptions
 ) -> list[tuple[str, bytes]]:
+    """The tables that a file holds; of a zip's, the one that `--sheet` names, if it names one."""
     if isinstance(source, bytes):
-        return unpack(source, name or "the file", options.max_bytes)
-    return unpack(read_bytes(source, options.max_bytes), name or str(source), options.max_bytes)
+        members = unpack(source, name or "the file", options.max_bytes)
+    else:
+        data = read_bytes(source, options.max_bytes)
+        members = unpack(data, name or str(source), options.max_bytes)
+    if options.sheet is None or len(members) == 1:
+        return members
+    chosen = [member for member in members if member[0].endswith(f"/{options.sheet}")]
+    if not chosen and not all(data.startswith(ZIP) for _, data in members):
+        raise unknown("file in the zip", options.sheet, (label for label, _ in members))
+    return chosen or members  # a zip of workbooks, each of which has that sheet
 
 
 def _parse(name: str, data: bytes, expect: Sequence[str], options: ReadOptions) -> Table:

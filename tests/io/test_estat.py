@@ -1,3 +1,4 @@
+import gzip
 import zipfile
 
 import numpy as np
@@ -7,6 +8,8 @@ from hypothesis import strategies as st
 
 from dpcore import InputError
 from dpcore.io import load_mesh, meshcodes, read_mesh
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fewer than 100 people")
 
 HEADER = "KEY_CODE,HTKSYORI,T001101001,T001101002\r\n"
 LABELS = ",,　人口（総数）,　人口（総数）　男\r\n"
@@ -62,6 +65,14 @@ def test_separate_joined_zipped_and_resaved_files_agree(write, tmp_path):
     ):
         (tmp_path / "joined.csv").write_bytes(joined)
         assert read_mesh(tmp_path / "joined.csv").identical(expected)
+
+
+def test_a_folder_gives_every_table_in_it_and_nothing_else(write, tmp_path):
+    write("a.txt", (513200002, 13))
+    (tmp_path / "b.csv.gz").write_bytes(gzip.compress(mesh_text((513200003, 5)).encode()))
+    for stray in ("README.txt", "~$b.xlsx", ".a.txt", "map.pdf"):
+        (tmp_path / stray).write_bytes(b"\0")
+    assert read_mesh(tmp_path).sum() == 18
 
 
 def test_a_stated_window_holds_wherever_the_people_are(write):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dpcore import InputError
-from dpcore.io import write_table
+from dpcore.io import read_mesh, write_table
 from dpcore.io.documents import read_yaml
 from dpcore.io.table import ReadOptions, load_table
 
@@ -105,6 +105,16 @@ def test_a_damaged_table_is_read_or_refused_but_never_crashes(method, edits):
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
         table = load_table(damage(buffer.getvalue(), edits))
         assert all(len(table.inferred(column)) == len(table) for column in table.columns)
+
+
+@given(EDITS)
+def test_a_damaged_mesh_file_is_read_or_refused_but_never_crashes(tmp_path_factory, edits):
+    path = tmp_path_factory.getbasetemp() / "damaged.txt"
+    text = "KEY_CODE,T001101001,T001101002\r\n,人口,男\r\n533946113,120,*\r\n533946114,3,1\r\n"
+    path.write_bytes(damage(text.encode("cp932"), edits))
+    with suppress(InputError), warnings.catch_warnings(action="ignore"):
+        grid = read_mesh(path)
+        assert grid.shape[0] % 80 == grid.shape[1] % 80 == 0 <= grid.min()
 
 
 @given(EDITS)

@@ -95,10 +95,38 @@ def test_a_cap_keeps_so_many_points_a_person_and_scales_the_noise(run):
     assert receipt()["sensitivity"] == 3
 
 
-def test_doubtful_inputs_draw_a_warning(run):
-    assert "--id" in run(POINTS, *BOX)[1]
-    assert "no empty cell" in run("x,y,count\n0,0,1\n1,0,2\n")[1]
-    assert "degrees" in run(CELLS, out="out.geojson")[1]
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((POINTS, *BOX), "--id"),
+        ((POINTS.replace("person", "visitorId"), *BOX), "--id"),
+        (("user_id,x,y,count\na,0,0,40\n", "--shape", "2,2"), "a row for each point"),
+        ((POINTS + "A,139,35\n", *BOX, "--id", "person"), "letter case"),
+        (("lon,lat,n\n139,35,40\n", *BOX), "--count"),
+        ((CELLS.replace(",0\n", ",1\n"),), "no empty cell"),
+        ((MESH + "64414277,1\n",), "--meshes"),
+        ((CELLS, "--out", "out.geojson"), "degrees"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_doubtful_input_draws_one_warning(run, arguments, cause):
+    status, message = run(*arguments)
+    assert (status, message.count("\n")) == (0, 1)
+    assert cause in message
+
+
+def test_stated_meshes_give_one_window_and_receipt_whoever_is_there(run):
+    written = []
+    for rows in (MESH, MESH + "54404277,1\n"):
+        assert run(rows, "--meshes", "5339,5440") == (0, "")
+        written.append((np.load("out.npy").shape, receipt()))
+    assert written[0] == written[1]
+
+
+def test_an_id_that_a_spreadsheet_respelt_stays_under_one_cap(run):
+    points = "id,lon,lat\n" + "".join(f"{who},139,35\n" for who in (1001, '"1,001"', 1001.0))
+    assert run(points, *BOX, "--id", "id") == (0, "")
+    assert np.load("out.npy").sum() == 1
 
 
 def test_points_outside_are_dropped_only_on_request(run):
@@ -128,6 +156,10 @@ def test_nothing_but_positions_is_copied_from_netcdf(run):
     [
         ((SPARSE,), "--bounds"),
         (("x,y,count\n0,0,1\n1,0,0\n5,0,1\n",), "--shape"),
+        (("x,y,count\n0,0,1\n1,0,2\n",), "--shape"),
+        (("x,y,count\n",), "--shape"),
+        ((POINTS, "in.csv", *BOX), "the same rows"),
+        ((POINTS + "NA,139,35\n", *BOX, "--id", "person"), "whose point"),
         (("x,y,count\n0,0,1\n1e9,1e9,1\n",), "--bounds"),
         ((SPARSE, "--shape", "1000000,1000000"), "past the limit"),
         ((SPARSE, "--shape", "3,2"), "row 3, column 'x'"),

@@ -13,7 +13,7 @@ import pytest
 
 from dpcore import InputError
 from dpcore.io import limits, read_table
-from dpcore.io.table import ReadOptions, load_table
+from dpcore.io.table import ReadOptions, load_table, load_tables
 
 CLEAN = "name,day,price,count\nZoë,2011-02-17,1234.5,1200\nBob,2011-03-04,2.55,3\n"
 EXPECTED = pd.DataFrame(
@@ -140,10 +140,11 @@ def test_one_broken_byte_does_not_garble_a_utf8_file():
         ('a,b\nx,"1,234"\n', 1234, 1.234),
         ("b\n1,234\n5\n", 1234, 1.234),
         ("a;b\nx;1.234\n", 1.234, 1234),
+        ("a\tb\nx\t1.200\ny\t250\n", 1.2, 1200),
     ],
 )
 def test_an_ambiguous_number_names_the_option_that_settles_it(read, text, point, comma):
-    with pytest.raises(InputError, match=r"row 2, column 'b': '1.234' is ambiguous.*--decimal"):
+    with pytest.raises(InputError, match=r"row 2, column 'b': '1.2..' is ambiguous.*--decimal"):
         read(text)
     assert read(text, decimal="point").b[0] == point
     assert read(text, decimal="comma").b[0] == comma
@@ -152,6 +153,14 @@ def test_an_ambiguous_number_names_the_option_that_settles_it(read, text, point,
 def test_a_point_is_decimal_in_a_plain_file_and_a_count_is_whole():
     assert table("a,b\nx,1.234\n").numbers("b")[0] == 1.234
     assert table('a,b\nx,"1,234"\n').counts("b")[0] == 1234
+
+
+@pytest.mark.parametrize("row", ['"0,5",1', '1,"0,5"'])
+def test_one_row_with_a_comma_does_not_change_how_the_others_are_read(row):
+    text = "x,y\n1.234,1\n1.500,1\n"
+    assert table(text).numbers("x").tolist() == [1.234, 1.5]
+    with pytest.raises(InputError, match="--decimal"):
+        table(text + row).numbers("x")
 
 
 def test_decimal_option_leaves_typed_numbers_alone(read):
@@ -243,6 +252,22 @@ def test_a_code_is_the_same_code_after_a_spreadsheet():
     assert loaded.codes("b").tolist() == ["301.0", "301.01", "301.10", "302"]
     with pytest.raises(InputError, match=r"row 3.*lost digits"):
         loaded.codes("c")
+
+
+def test_a_gap_is_not_taken_for_a_code_but_namibia_is():
+    loaded = table("a,b,c\n1001,E1,NA\nNaN,#REF!,FR\n")
+    for column, cause in (("a", "missing code"), ("b", "spreadsheet's error")):
+        with pytest.raises(InputError, match=f"row 3.*{cause}"):
+            loaded.codes(column)
+    assert loaded.codes("c").tolist() == ["NA", "FR"]
+
+
+def test_sheet_picks_one_file_of_a_zip():
+    data = zipped(a_csv="a\n1\n", b_csv="b\n2\n")
+    assert table(data, sheet="b.csv").columns == ("b",)
+    assert len(load_tables(data, options=ReadOptions(sheet="b.csv"))) == 1
+    with pytest.raises(InputError, match=r"Unknown file in the zip 'c\.csv'"):
+        table(data, sheet="c.csv")
 
 
 def test_a_single_column_may_have_a_title_or_a_fence():
