@@ -59,8 +59,9 @@ def serve(
             print(f"{folder} already holds a contest, which keeps its data and caption.")
         if secret is None and new_secret:
             (secret,) = Accounts(Database(folder)).replace_secret(None).values()
-        server = hosting.server_for(folder)
-        print(f"Contest site: {hosting.address_of(listener)}")
+        addresses = hosting.addresses(*listener.getsockname()[:2])
+        server = hosting.server_for(folder, addresses[0])
+        print(f"Contest site: {' or '.join(addresses)}")
         if secret:
             print(f"Organiser's secret: {secret}\nKeep it: it is not shown again.")
         else:

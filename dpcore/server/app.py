@@ -17,9 +17,12 @@ from dpcore.server.render import EXPECTED, explain
 ROUTERS = (pages.router, organiser.router, downloads.router, api.router)
 
 
-def create_app(folder: Path) -> FastAPI:
-    """The ASGI application for the contest that `prepare` made in `folder`."""
-    desk = Desk(Referee(Database(folder)))
+def create_app(folder: Path, address: str, seed: int | None = None) -> FastAPI:
+    """The ASGI application for the contest that `prepare` made in `folder`.
+
+    `address` is where teams reach it, and `seed` is for the built-in opponents.
+    """
+    desk = Desk(Referee(Database(folder), seed))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -28,7 +31,7 @@ def create_app(folder: Path) -> FastAPI:
 
     # FastAPI's own documentation pages load scripts from outside, so they are off.
     app = FastAPI(openapi_url=None, lifespan=lifespan)
-    app.state.desk = desk
+    app.state.desk, app.state.address = desk, address
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))

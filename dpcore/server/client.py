@@ -16,7 +16,7 @@ from dpcore.io import contest as files
 from dpcore.io.contest import Upload
 from dpcore.io.packing import PathLike
 from dpcore.server.referee import OUR_FILES
-from dpcore.server.rules import Refused
+from dpcore.server.rules import THIS_MACHINE, WEIGHTS, Refused
 from dpcore.server.standings import as_frame
 
 API_VERSION = 1
@@ -28,13 +28,16 @@ class Spectator:
 
     def __init__(self, address: str, secret: str) -> None:
         address = address.strip()
-        parts = urlsplit(address if "://" in address else f"http://{address}")
+        try:
+            parts = urlsplit(address if "://" in address else f"http://{address}")
+        except ValueError:
+            raise InputError(f"{address!r} is not an address. Copy the organiser's.") from None
         self.address = f"{parts.scheme}://{parts.netloc}"
         self._secret = "".join(letter for letter in secret if letter.isalnum() and letter.isascii())
         if not self._secret:
             raise InputError("Give the secret that the organiser handed out.")
         # A school's proxy cannot reach this machine's loopback, and should not see the secret.
-        self._direct = parts.hostname in ("localhost", "127.0.0.1", "::1")
+        self._direct = parts.hostname in THIS_MACHINE
         status = self.status()
         if status.get("version") != API_VERSION:
             raise InputError(
@@ -67,11 +70,21 @@ class Spectator:
         data = self._request(f"/files/{self._entry(team, round)}/P.csv").content
         return files.parse_guess(Upload("P.csv", data), self.status()["customers"], OUR_FILES)
 
-    def _entry(self, team: str, round: int | None = None) -> str:
+    def results(self, team: str) -> dict[int, Score]:
+        """A team's full scores by round: your own at any time, and anyone's once all has closed."""
+        reports = self._json(f"/api/teams/{self._number(team)}")
+        return {int(round): Score.from_dict(report) for round, report in reports.items()}
+
+    def _number(self, team: str) -> int:
         numbers = {row["team"]: row["id"] for row in self._json("/api/leaderboard")}
         if team not in numbers:
             raise unknown("team", team, numbers)
-        return f"{round or self.status()['round']}/{numbers[team]}"
+        return numbers[team]
+
+    def _entry(self, team: str, round: int | None = None) -> str:
+        if round is not None and round not in WEIGHTS:
+            raise unknown("round", round, WEIGHTS)
+        return f"{round or self.status()['round']}/{self._number(team)}"
 
     def _shop(self, path: str) -> Shop:
         m, t = (Upload(n, self._request(f"{path}/{n}").content) for n in ("M.csv", "T.csv"))

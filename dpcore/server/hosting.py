@@ -11,6 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import psutil
+
 from dpcore.errors import InputError
 from dpcore.server.client import Client, Organiser
 from dpcore.server.preparation import prepare
@@ -49,30 +51,39 @@ def is_loopback(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
-def address_of(listener: socket.socket) -> str:
-    """What to type into a browser."""
-    host, port = listener.getsockname()[:2]
-    if ipaddress.ip_address(host).is_unspecified:
-        host = socket.gethostname()
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+def addresses(host: str, port: int) -> list[str]:
+    """What to type into a browser to reach a socket bound here: one for each of its networks."""
+    bound, hosts = ipaddress.ip_address(host), [host]
+    if bound.is_unspecified:
+        family = socket.AF_INET if bound.version == 4 else socket.AF_INET6
+        working = {name for name, card in psutil.net_if_stats().items() if card.isup}
+        own = [
+            ipaddress.ip_address(link.address)
+            for name, links in psutil.net_if_addrs().items()
+            for link in links
+            if name in working and link.family == family
+        ]
+        hosts = [str(ip) for ip in own if not (ip.is_loopback or ip.is_link_local)] or ["localhost"]
+    return [f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}" for name in hosts]
 
 
-def server_for(folder: Path) -> "uvicorn.Server":
+def server_for(folder: Path, address: str, seed: int | None = None) -> "uvicorn.Server":
     import uvicorn
 
     from dpcore.server.app import create_app
 
     # With no log_config, only warnings and errors are shown, and the host's logging is untouched.
     config = uvicorn.Config(
-        create_app(folder), log_config=None, ws="none", timeout_graceful_shutdown=5
+        create_app(folder, address, seed), log_config=None, ws="none", timeout_graceful_shutdown=5
     )
     return uvicorn.Server(config)
 
 
-def host_in_thread(folder: Path, until: ExitStack) -> str:
+def host_in_thread(folder: Path, until: ExitStack, seed: int | None = None) -> str:
     """Serve a prepared folder on a free loopback port until the stack closes. Gives the address."""
     listener = until.enter_context(listen(LOOPBACK, 0))
-    address, server = address_of(listener), server_for(folder)
+    (address,) = addresses(*listener.getsockname())
+    server = server_for(folder, address, seed)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     until.callback(thread.join, 10)
@@ -111,15 +122,19 @@ def practice(
     dataset: str | None = None,
     customers: int | None = None,
     name: str = "You",
+    seed: int | None = None,
 ) -> Practice:
-    """Start a contest on loopback against built-in anonymisers, by default on synthetic data."""
+    """Start a contest on loopback against built-in anonymisers, by default on synthetic data.
+
+    With a `seed` the opponents' entries are reproducible, and whoever knows it can compute their P.
+    """
     require_extra()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dpcore-contest-")))
         secret = prepare(folder, dataset, customers) or ""
-        address = host_in_thread(folder, stack)
+        address = host_in_thread(folder, stack, seed)
         organiser = Organiser(address, secret)
         (team_secret,) = organiser.add_teams(name).values()
-        for method in opponents:
+        for method in [opponents] if isinstance(opponents, str) else opponents:
             organiser.add_opponent(method)
         return Practice(address, organiser, team_secret, stack.pop_all())

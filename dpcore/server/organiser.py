@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from dpcore.errors import InputError
 from dpcore.server.access import Form, Site, TeamNumber, organiser_only
 from dpcore.server.desk import Desk
-from dpcore.server.referee import OPPONENTS
+from dpcore.server.opponents import OPPONENTS
 from dpcore.server.render import page, status_of
 
 router = APIRouter(prefix="/organiser", dependencies=[Depends(organiser_only)])

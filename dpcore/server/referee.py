@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from dpcore.contest import ANONYMIZERS, Entry, Score, anonymize, reidentification_rate, score
-from dpcore.errors import unknown
+from dpcore.contest import Entry, Score, reidentification_rate, score
 from dpcore.io import contest as files
 from dpcore.io.contest import Upload
 from dpcore.io.options import ReadOptions
@@ -22,9 +21,9 @@ from dpcore.server import rules
 from dpcore.server.accounts import Account, Accounts, insert_team, is_taken, team_row
 from dpcore.server.database import Database, stage_of
 from dpcore.server.giveaways import giveaways
+from dpcore.server.opponents import Opponents
 from dpcore.server.rules import ANONYMISE, FINAL, GUESSES, REIDENTIFY, STAGES, Refused, Stage
 
-OPPONENTS = [name for name in ANONYMIZERS if name != "shuffle"]  # which is the cheat
 OUR_FILES = ReadOptions(encoding="utf-8", decimal="point", separator="comma")
 
 
@@ -40,9 +39,9 @@ class Report:
 
 
 class Referee:
-    """A contest that exists in `database`."""
+    """A contest that exists in `database`. `seed` is for its built-in opponents."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, seed: int | None = None) -> None:
         self.database = database
         self.accounts = Accounts(database)
         with database.reading() as db:
@@ -51,6 +50,7 @@ class Referee:
         self.original_files: dict[str, bytes] = {"M": m, "T": t}
         self.original = files.parse_shop(Upload("M.csv", m), Upload("T.csv", t), OUR_FILES)
         self.entry_limit = rules.entry_limit(len(m) + len(t))
+        self._opponents = Opponents(self.original, seed)
 
     def stage(self) -> Stage:
         with self.database.reading() as db:
@@ -88,16 +88,9 @@ class Referee:
 
     def add_opponent(self, method: str) -> str:
         """Add a built-in anonymiser, with an entry for each round that is still to be entered."""
-        if method not in OPPONENTS:
-            raise unknown("opponent", method, OPPONENTS)
         entries = {}
         for round in _unpublished(self.stage()):
-            # No seed: P comes from the operating system's bits, afresh in each round.
-            entry = anonymize(self.original, method, seed=None)
-            result = score(self.original, entry)
-            if not result.accepted:
-                failed = " and ".join(result.failed)
-                raise Refused(f"On this data {method!r} fails {failed}. Choose another opponent.")
+            entry, result = self._opponents.play(method)
             entries[round] = _stored(entry, Report(result, []))
         with self.database.writing() as db:
             names = (f"{method} bot" + (f" {n}" if n > 1 else "") for n in itertools.count(1))

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 from dpcore.contest import LABELS, LIMITS
 from dpcore.errors import InputError
 from dpcore.server import rules
-from dpcore.server.access import form_token, is_api
+from dpcore.server.access import form_token, identify, is_api
 
 EXPECTED = (
     InputError,
@@ -45,12 +45,19 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
         "page": template,
         "contest": referee,
         "stage": referee.stage(),
-        "visitor": getattr(request.state, "visitor", None),
+        "visitor": request.state.visitor,
         "token": form_token(request),
-        "address": str(request.base_url).rstrip("/"),
+        "address": _address(request),
         "problem": None,
     }
     return HTMLResponse(_templates.get_template(f"{template}.html").render(shared | values), status)
+
+
+def _address(request: Request) -> str:
+    """The address to hand out: the one in use, unless that works only on this machine."""
+    if request.url.hostname in (*rules.THIS_MACHINE, "0.0.0.0"):
+        return request.app.state.address
+    return str(request.base_url).rstrip("/")
 
 
 def status_of(error: InputError) -> int:
@@ -72,4 +79,6 @@ def explain(request: Request, error: Exception) -> Response:
         status, problem = 503, "The site could not use its disk, which may be full. Try again."
     if is_api(request) or "authorization" in request.headers:
         return JSONResponse({"error": problem}, status)
+    if not hasattr(request.state, "visitor"):  # refused before any route was reached
+        identify(request, request.app.state.desk)
     return page(request, "login" if status == 401 else "refused", status, problem=problem)

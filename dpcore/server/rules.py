@@ -15,6 +15,7 @@ MAX_NAME = 40
 MIB = 2**20
 MAX_FORM_BYTES = MIB
 MIN_ENTRY_BYTES = 32 * MIB
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 # U2 depends on P. With all its digits, a rival could test any number of guesses against it.
 PUBLIC_DECIMALS = 3
 
