@@ -1,0 +1,76 @@
+"""Playing from Python."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import papermill
+import pytest
+
+from dpcore import contest
+from dpcore.errors import InputError
+from dpcore.server import Client, client, practice
+
+NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "contest" / "play.ipynb"
+
+
+def play(folder, **parameters):
+    """Execute the notebook, and give its outputs as text."""
+    done = papermill.execute_notebook(
+        NOTEBOOK, folder / "play.ipynb", parameters, cwd=folder, progress_bar=False
+    )
+    return str([cell.get("outputs") for cell in done.cells])
+
+
+def test_the_notebook_plays_a_whole_contest_alone(tmp_path):
+    shown = play(tmp_path)
+    assert "Final: closed" in shown and "cluster bot" in shown and shown.count("image/png") == 3
+
+
+def test_in_a_class_the_notebook_does_not_spend_the_final_entry(site, tmp_path):
+    site.go_to(3)
+    assert "submit_final" in play(tmp_path, address=site.address, secret=site.secrets["a"])
+    assert site.a.results("a") == {}
+
+
+def test_a_seeded_practice_repeats_and_stops_when_closed():
+    scores = []
+    for _ in range(2):
+        with practice(["swap"], customers=20, seed=3) as game:
+            scores.append(game.team.leaderboard().set_index("team").total["swap bot"])
+    assert scores[0] == scores[1] < 1
+    with pytest.raises(InputError, match="No answer"):
+        game.team.status()
+
+
+def test_practice_runs_on_the_real_shop(real_data):
+    with practice([], dataset="online-retail") as game:
+        shop = game.team.original()
+        entry = contest.anonymize(shop, "perturb", seed=1, noise=0)
+        assert len(shop.transactions) == 38_056
+        assert game.team.submit(entry) == contest.score(shop, entry)
+
+
+def test_mistakes_are_explained(site, shop):
+    assert Client(site.address.removeprefix("http://") + "/login", site.secrets["a"]).name == "a"
+    with pytest.raises(InputError, match="Submit an Entry"):
+        site.a.submit(shop)
+    with pytest.raises(InputError, match="Unknown team"):
+        site.a.download("d")
+    with pytest.raises(InputError, match="Unknown round"):
+        site.a.download("a", round=3)
+    with pytest.raises(InputError, match="Give the secret"):
+        Client(site.address, "")
+    with pytest.raises(InputError, match="not an address"):
+        Client("http://[::1", "secret")
+
+
+def test_another_version_of_the_api_is_refused(site, monkeypatch):
+    monkeypatch.setattr(client, "API_VERSION", 2)
+    with pytest.raises(InputError, match="version 1"):
+        Client(site.address, site.secrets["a"])
+
+
+def test_the_client_needs_no_server_extra():
+    code = "import sys, dpcore.server; print({'fastapi', 'starlette', 'uvicorn'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
