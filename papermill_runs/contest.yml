@@ -8,3 +8,5 @@ steps:
   - notebook: notebooks/contest/clusters.ipynb
     parameters: {seeds: 20}
   - notebook: notebooks/contest/frontier.ipynb
+  - notebook: notebooks/contest/settings.ipynb
+    datasets: [synthetic-shop]

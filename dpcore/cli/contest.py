@@ -79,8 +79,17 @@ def anonymize(
     shop = read_shop(
         original, ReadOptions(encoding, decimal, date_order, sheet, separator, header_row)
     )
-    write_entry(contest.anonymize(shop, method, seed=seed, **chosen), out, inputs)
+    entry = contest.anonymize(shop, method, seed=seed, **chosen)
+    write_entry(entry, out, inputs)
     print(f"Wrote M.csv, T.csv and P.csv to {out}. Keep P.csv secret.")
+    if method == "cluster":
+        sizes = contest.crowd_sizes(entry.shop)
+        print(
+            f"{len(shop):,} customers in {len(sizes):,} clusters: an attack can expect at most "
+            f"{len(sizes) / len(shop):.2%}. Alone, and so not protected: {(sizes == 1).sum():,}."
+        )
+    if seed is not None:
+        print("Whoever guesses the seed can compute P. Leave --seed out in a real contest.")
     print("This is a move in a game: it is not differentially private, and it exposes some people.")
 
 

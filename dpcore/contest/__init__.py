@@ -9,6 +9,7 @@ from dpcore.contest.anonymizers import ANONYMIZERS, anonymize
 from dpcore.contest.classical import publish
 from dpcore.contest.clustering import find_clusters
 from dpcore.contest.game import Entry, Shop, reidentification_rate
+from dpcore.contest.informed import crowd_sizes, informed_attack
 from dpcore.contest.measures import LIMITS
 from dpcore.contest.sample_attacks import SAMPLE_ATTACKS
 from dpcore.contest.scoring import ATTACKS, LABELS, Score, score
@@ -26,7 +27,9 @@ __all__ = [
     "Score",
     "Shop",
     "anonymize",
+    "crowd_sizes",
     "find_clusters",
+    "informed_attack",
     "publish",
     "reidentification_rate",
     "score",

@@ -7,7 +7,8 @@ An anonymiser is `method(shop, rng, **settings) -> Entry`. It edits M or T, and 
 import numpy as np
 import pandas as pd
 
-from dpcore.contest.game import Entry, Shop, clock
+from dpcore.contest.columns import clock
+from dpcore.contest.game import Entry, Shop
 from dpcore.errors import InputError
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from dpcore.contest.columns import RuleError, checked, refuse
 from dpcore.errors import InputError
 
 MASTER_COLUMNS = ("customer", "sex", "birthday", "country")
@@ -20,20 +21,6 @@ TRANSACTION_COLUMNS = (
     "unit_price",
     "quantity",
 )
-LARGEST_AMOUNT = 1e12  # of a price or a quantity, so that no sum of payments overflows
-_TIME = r"^(\d{1,2}):([0-5]\d)(?::[0-5]\d(?:\.\d+)?)?\s*([AaPp][Mm])?$"
-
-
-class RuleError(InputError):
-    """A table breaks a rule. `table` is M, T, P or Q; `row` counts from 0, or is None."""
-
-    def __init__(self, table: str, row: int | None, reason: str) -> None:
-        super().__init__(table, row, reason)
-        self.table, self.row, self.reason = table, row, reason
-
-    def __str__(self) -> str:
-        place = "" if self.row is None else f", row {self.row + 1}"
-        return f"{self.table}{place}: {self.reason}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,15 +36,15 @@ class Shop:
     transactions: pd.DataFrame
 
     def __post_init__(self) -> None:
-        master = _typed(self.master, "M", MASTER_COLUMNS)
-        transactions = _typed(self.transactions, "T", TRANSACTION_COLUMNS)
+        master = checked(self.master, "M", MASTER_COLUMNS)
+        transactions = checked(self.transactions, "T", TRANSACTION_COLUMNS)
         object.__setattr__(self, "master", master)
         object.__setattr__(self, "transactions", transactions)
         if master.empty:
             raise RuleError("M", None, "there are no customers. Give one row for each.")
         repeated = master.customer.duplicated()
-        _refuse("M", repeated, master.customer, "is listed twice. Give each customer one row.")
-        _refuse("T", self.owner < 0, transactions.customer, "is not in M. Use M's customers.")
+        refuse("M", repeated, master.customer, "is listed twice. Give each customer one row.")
+        refuse("T", self.owner < 0, transactions.customer, "is not in M. Use M's customers.")
 
     def __len__(self) -> int:
         return len(self.master)
@@ -108,6 +95,12 @@ class Shop:
         codes, times = pd.factorize(self.transactions.time)
         return np.array([int(time[:2]) * 60 + int(time[3:]) for time in times], dtype=int)[codes]
 
+    @cached_property
+    def fingerprint(self) -> np.ndarray:
+        """For each row of T, a hash of all but its customer and invoice number."""
+        rows = self.transactions.drop(columns=["customer", "invoice"])
+        return pd.util.hash_pandas_object(rows, index=False).to_numpy()
+
     def total(self, values: np.ndarray | None = None) -> np.ndarray:
         """Each customer's sum of `values`, which has one per row of T; by default, their rows."""
         return np.bincount(self.owner, values, len(self))
@@ -131,7 +124,7 @@ class Entry:
     def __post_init__(self) -> None:
         rows = as_rows(self.permutation, len(self.shop), "P")
         named = pd.Series(rows + 1, name="original row")
-        _refuse("P", named.duplicated(), named, "is named twice. P must be a permutation.")
+        refuse("P", named.duplicated(), named, "is named twice. P must be a permutation.")
         object.__setattr__(self, "permutation", rows)
 
     def __repr__(self) -> str:
@@ -147,7 +140,7 @@ def check_release(original: Shop, released: Shop) -> None:
         raise RuleError("M", None, f"{sizes} Keep one row for each.")
     codes = released.transactions.stock_code
     strange = positions(codes, original.goods) < 0
-    _refuse("T", strange, codes, "is not in the original T. Use only goods that occur there.")
+    refuse("T", strange, codes, "is not in the original T. Use only goods that occur there.")
 
 
 def as_rows(values: ArrayLike, customers: int, table: str = "Q") -> np.ndarray:
@@ -161,7 +154,7 @@ def as_rows(values: ArrayLike, customers: int, table: str = "Q") -> np.ndarray:
     named = pd.Series(rows + 1, name="original row")
     outside = ~np.isin(rows, np.arange(customers))
     remedy = f"Use 1 to {customers} in a file, and 0 to {customers - 1} in Python."
-    _refuse(table, outside, named, f"does not exist. {remedy}")
+    refuse(table, outside, named, f"does not exist. {remedy}")
     return rows.astype(np.int64)
 
 
@@ -186,61 +179,8 @@ def days(dates: pd.Series) -> np.ndarray:
     return dates.to_numpy().astype("datetime64[D]").astype(np.int64)
 
 
-def clock(minutes: np.ndarray) -> np.ndarray:
-    """Minutes since midnight as HH:MM."""
-    return np.array([f"{m // 60:02}:{m % 60:02}" for m in range(24 * 60)], dtype=object)[minutes]
-
-
 def incidence(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
     """A matrix with 1 at each (row, column) pair, however often the pair occurs."""
     matrix = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
     matrix.data[:] = 1
     return matrix
-
-
-def _refuse(table: str, wrong: ArrayLike, values: pd.Series, reason: str) -> None:
-    if np.any(wrong):
-        row = int(np.argmax(wrong))
-        value = values.iloc[row]
-        shown = f"{value:.15g}" if isinstance(value, float | np.number) else repr(str(value)[:60])
-        raise RuleError(table, row, f"{values.name} {shown} {reason}")
-
-
-def _typed(frame: pd.DataFrame, table: str, columns: tuple[str, ...]) -> pd.DataFrame:
-    typed = {}
-    for name in columns:
-        if name not in frame.columns:
-            raise RuleError(table, None, f"no column {name!r}. It needs {', '.join(columns)}.")
-        values = frame[name].reset_index(drop=True)
-        blank = values.isna() | values.eq("")
-        if blank.any():
-            raise RuleError(table, int(blank.argmax()), f"{name} is empty. Give it a value.")
-        if name in ("birthday", "date"):
-            typed[name] = _dates(values, table)
-        elif name in ("unit_price", "quantity"):
-            typed[name] = pd.to_numeric(values, errors="coerce").astype(float)
-            fits = (typed[name] > 0) & (typed[name] <= LARGEST_AMOUNT)
-            _refuse(table, ~fits, values, f"must be a positive number, up to {LARGEST_AMOUNT:g}.")
-        else:
-            typed[name] = _times(values, table) if name == "time" else values.astype(str)
-    return pd.DataFrame(typed)
-
-
-def _dates(values: pd.Series, table: str) -> np.ndarray:
-    dates = values
-    if values.dtype.kind != "M":
-        dates = pd.to_datetime(values.astype(str), format="ISO8601", errors="coerce")
-    _refuse(table, dates.isna(), values, "is not a date. Write it as 2011-02-17.")
-    return dates.dt.tz_localize(None).to_numpy().astype("datetime64[D]").astype("datetime64[s]")
-
-
-def _times(values: pd.Series, table: str) -> pd.Series:
-    codes, distinct = pd.factorize(values)
-    parts = pd.Series(distinct, dtype=object).astype(str).str.extract(_TIME)
-    hour, minute = (pd.to_numeric(parts[i], errors="coerce").to_numpy(float) for i in (0, 1))
-    half_day = parts[2].notna().to_numpy()
-    fits = (hour < np.where(half_day, 13, 24)) & (minute < 60)
-    _refuse(table, ~fits[codes], values, "is not a time of day. Write it as 13:51.")
-    hour = np.where(half_day, hour % 12 + 12 * parts[2].isin(["PM", "pm", "Pm", "pM"]), hour)
-    text = pd.Series(clock((hour * 60 + minute).astype(int))).astype(str)
-    return text.take(codes).reset_index(drop=True)

@@ -8,7 +8,8 @@ import pandas as pd
 from dpcore.contest import measures
 from dpcore.contest.calibration import pack, significant, tally
 from dpcore.contest.clustering import Clusters
-from dpcore.contest.game import Shop, clock
+from dpcore.contest.columns import clock
+from dpcore.contest.game import Shop
 from dpcore.contest.itemsets import match_top_itemsets
 
 
@@ -49,9 +50,11 @@ def invent_histories(
     buyers, buyer_classes = values[values[:, 1] > 0], classes[values[:, 1] > 0]
     recencies = [buyers[buyer_classes[:, 0] == c, 0] for c in range(5)]
     frequencies = pd.Series(buyers[:, 1]).groupby(buyer_classes[:, 1]).median().to_dict()
-    real_day, real_minute = shop.day[shop.first_rows], shop.minute[shop.first_rows]
-    real_cluster = clusters.labels[shop.owner[shop.first_rows]]
-    real_amount: np.ndarray = np.bincount(shop.visit, shop.payment)
+    real = _real_invoices(shop)
+    first = np.unique(real, return_index=True)[1]
+    real_day, real_minute = shop.day[first], shop.minute[first]
+    real_cluster = clusters.labels[shop.owner[first]]
+    real_amount: np.ndarray = np.bincount(real, shop.payment)
     calendar = np.sort(real_day)
     invoices = []
     for number, (home, (recency, frequency)) in enumerate(zip(cluster, cells, strict=True)):
@@ -66,6 +69,12 @@ def invent_histories(
         amount = payment[home] * share / share.sum()
         invoices.append((np.full(len(day), number), day, minute, amount, source))
     return Histories(cluster, copies, *map(np.concatenate, zip(*invoices, strict=True)))
+
+
+def _real_invoices(shop: Shop) -> np.ndarray:
+    """For each row of T, its invoice. One that spans months counts once in each, to keep Y1."""
+    month, calendar = pd.factorize(measures.months(shop.day))
+    return pd.factorize(shop.visit * len(calendar) + month)[0]
 
 
 def _cells(
@@ -119,11 +128,11 @@ def _spread(
     shop: Shop, clusters: Clusters, histories: Histories, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """(invoice, good) pairs that use each good of a basket, and leave no invoice empty."""
-    kept = np.full(len(shop.first_rows), -1)
-    real = np.flatnonzero(histories.source >= 0)
-    kept[histories.source[real]] = real
-    rows = kept[shop.visit] >= 0
-    invoices, goods = [kept[shop.visit[rows]]], [shop.good[rows]]
+    real, keeps = _real_invoices(shop), np.flatnonzero(histories.source >= 0)
+    kept = np.full(real.max() + 1, -1)
+    kept[histories.source[keeps]] = keeps
+    rows = kept[real] >= 0
+    invoices, goods = [kept[real[rows]]], [shop.good[rows]]
     for number in np.unique(histories.history[histories.source < 0]):
         own = np.flatnonzero(histories.history == number)
         basket = rng.permutation(np.flatnonzero(clusters.baskets[histories.cluster[number]]))

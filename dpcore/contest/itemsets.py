@@ -25,7 +25,7 @@ def stock_baskets(shop: Shop, labels: np.ndarray, baskets: np.ndarray) -> np.nda
     buyers = bought.T.tocsr()
     crowded = (sizes > 1) & baskets.any(axis=1)
     invoices = rfm(shop, 0)[:, 1]
-    typical = np.minimum(invoices, np.quantile(invoices, 0.9))
+    typical = np.minimum(invoices, np.quantile(invoices[invoices > 0], 0.9))
     visits = np.bincount(labels, np.where(crowded[labels], typical, invoices))
     common = (bought @ baskets.T.astype(np.float32))[np.arange(len(labels)), labels].astype(float)
     either = (bought.sum(axis=1) + baskets.sum(axis=1)[labels] - common).clip(min=1)
@@ -94,10 +94,11 @@ def match_top_itemsets(
     bar = _bar(np.array(most), least[target.diagonal() == 0], min(top.values()))
 
     def loss(counts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        short = (bar + 1 - counts).clip(min=0) + PULL * (wanted - counts).clip(min=0)
-        return np.where(wanted > 0, short, (counts + 1 - bar).clip(min=0))
+        short = np.maximum(bar + 1 - counts, 0) + PULL * np.maximum(wanted - counts, 0)
+        return np.where(wanted > 0, short, np.maximum(counts + 1 - bar, 0))
 
     for sweep in range(SWEEPS):
+        settled = True
         for j, rows in enumerate(places):
             has, company = held[rows, j] > 0, held[rows]
             company[:, j] = 1
@@ -111,6 +112,9 @@ def match_top_itemsets(
             )
             repeated = np.bincount(owner[rows], has)[owner[rows]] > 1
             change[has & ~(repeated & (lengths[rows] > 1))] = np.inf
+            if change.min(initial=0) >= 0:
+                continue
+            settled = False
             # The best few changes, one for each owner; fewer as the search settles.
             order = np.lexsort((rng.random(len(rows)), change))[: int((change < 0).sum())]
             order = order[np.sort(np.unique(owner[rows[order]], return_index=True)[1])]
@@ -118,6 +122,8 @@ def match_top_itemsets(
             order = order[copies[rows[order]].cumsum() - copies[rows[order]] < room]
             held[rows[order], j] = ~has[order]
             lengths[rows[order]] += np.where(has[order], -1, 1)
+        if settled:
+            break
     invoices, columns = np.nonzero(held)
     return (
         np.append(invoice[column < 0], invoices),

@@ -7,7 +7,8 @@ unchanged shop.
 import numpy as np
 import pandas as pd
 
-from dpcore.contest.game import Entry, RuleError, Shop, incidence
+from dpcore.contest.columns import RuleError
+from dpcore.contest.game import Entry, Shop, incidence
 
 LIMITS = {"Y1": 50_000.0, "Y2": 0.7}
 SUBSET = 10

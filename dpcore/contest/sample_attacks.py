@@ -60,7 +60,7 @@ def nearest_mean_time(original: Shop, released: Shop) -> np.ndarray:
 
 def similar_goods(original: Shop, released: Shop) -> np.ndarray:
     """Most similar goods, by Jaccard."""
-    return jaccard(*_overlap(original, released)).argmax(axis=1)
+    return jaccard(*overlap(original, released)).argmax(axis=1)
 
 
 def sort_by_time(original: Shop, released: Shop) -> np.ndarray:
@@ -75,7 +75,7 @@ def nearest_payment(original: Shop, released: Shop) -> np.ndarray:
 
 def nearest_goods(original: Shop, released: Shop) -> np.ndarray:
     """Fewest goods that differ."""
-    shared, size, original_size = _overlap(original, released)
+    shared, size, original_size = overlap(original, released)
     return (size + original_size - 2 * shared).argmin(axis=1)
 
 
@@ -101,16 +101,10 @@ def birthdays(shop: Shop) -> np.ndarray:
     return days(shop.master.birthday)
 
 
-def row_hashes(shop: Shop) -> np.ndarray:
-    """A fingerprint of each row of T, without its customer and invoice number."""
-    rows = shop.transactions.drop(columns=["customer", "invoice"])
-    return pd.util.hash_pandas_object(rows, index=False).to_numpy()
-
-
 def _history(shop: Shop) -> np.ndarray:
     """A fingerprint of each customer's rows, in any order."""
     sums = np.zeros(len(shop), np.uint64)
-    np.add.at(sums, shop.owner, row_hashes(shop))
+    np.add.at(sums, shop.owner, shop.fingerprint)
     return sums
 
 
@@ -122,7 +116,8 @@ def _mean_time(shop: Shop) -> np.ndarray:
     return shop.total(shop.day * 1440 + shop.minute) / np.maximum(shop.total(), 1)
 
 
-def _overlap(original: Shop, released: Shop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def overlap(original: Shop, released: Shop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Goods in common, as released by original customers, and each side's numbers of goods."""
     before, after = original.baskets(original.goods), released.baskets(original.goods)
     return (before @ after.T.toarray()).T, after.sum(axis=1)[:, None], before.sum(axis=1)
 

@@ -7,7 +7,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from dpcore.contest import measures
-from dpcore.contest.game import Entry, RuleError, Shop, check_release, reidentification_rate
+from dpcore.contest.columns import RuleError
+from dpcore.contest.game import Entry, Shop, check_release, reidentification_rate
 from dpcore.contest.sample_attacks import SAMPLE_ATTACKS
 from dpcore.contest.strong_attacks import STRONG_ATTACKS
 from dpcore.errors import InputError

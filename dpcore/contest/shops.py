@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from dpcore.contest.classical import require
-from dpcore.contest.game import Shop, clock
+from dpcore.contest.columns import clock
+from dpcore.contest.game import Shop
 from dpcore.errors import InputError
 
 CUSTOMERS = 400

@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 from dpcore.contest.game import Shop, incidence
 from dpcore.contest.measures import monthly_payments
-from dpcore.contest.sample_attacks import birthdays, row_hashes
+from dpcore.contest.sample_attacks import birthdays
 
 DATE_BLUR = 7.0  # days
 
@@ -38,12 +38,17 @@ def match_payments(original: Shop, released: Shop) -> np.ndarray:
 
 def match_all(original: Shop, released: Shop) -> np.ndarray:
     """Assignment on all of these and M."""
+    return assign(likeness(original, released))
+
+
+def likeness(original: Shop, released: Shop) -> np.ndarray:
+    """Released by original customers: the weighted mean of every similarity, from 0 to 1."""
     # Goods count most: Y2 forces every accepted entry to keep a good part of them.
     weights = {_goods: 4, _rows: 2, _dates: 1, _payments: 1, _attributes: 1}
     total = np.zeros((len(released), len(original)), np.float32)
     for similarity, weight in weights.items():
         total += weight * similarity(original, released)
-    return assign(total)
+    return total / sum(weights.values())
 
 
 STRONG_ATTACKS = {
@@ -69,7 +74,7 @@ def _goods(original: Shop, released: Shop) -> np.ndarray:
 
 
 def _rows(original: Shop, released: Shop) -> np.ndarray:
-    return _shared(original, released, [row_hashes(original), row_hashes(released)])
+    return _shared(original, released, [original.fingerprint, released.fingerprint])
 
 
 def _shared(original: Shop, released: Shop, keys: list[np.ndarray]) -> np.ndarray:

@@ -12,6 +12,7 @@ from dpcore.contest.scoring import Score
 from dpcore.contest.strong_attacks import STRONG_ATTACKS
 
 # Published in Kikuchi's slides on PWS Cup 2016, for the contest's 400 customers.
+PUBLISHED_SHAPE = {"customers": 400, "countries": 36, "rows": 38_087, "goods": 2_781}
 PUBLISHED_UNCHANGED = {"E1": 396, "E2": 400, "E3": 400, "E5": 168, "E6": 400, "E7": 400}
 PUBLISHED_WINNER = 0.2225
 PUBLISHED_UTILITY_RANGE = (0.0, 0.05)  # of the ten best entries, by the organisers' formulas

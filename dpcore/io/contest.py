@@ -12,13 +12,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dpcore.contest import Entry, Shop, synthetic_shop
+from dpcore.contest.columns import RuleError, clock
 from dpcore.contest.game import (
     MASTER_COLUMNS,
     TRANSACTION_COLUMNS,
-    RuleError,
     as_rows,
     check_release,
-    clock,
 )
 from dpcore.contest.shops import CUSTOMERS, retail_shop
 from dpcore.errors import InputError, unknown
@@ -215,6 +214,8 @@ def _shop(tables: Mapping[str, Table]) -> Shop:
         title = table.column(name, *_ALIASES.get(name, ()))
         if name in ("birthday", "date"):
             return table.dates(title)
+        if name in ("customer", "invoice", "stock_code"):
+            return table.codes(title)
         return table.numbers(title) if name in ("unit_price", "quantity") else table.text(title)
 
     return Shop(

@@ -137,8 +137,8 @@ def cluster_sizes(table: pd.DataFrame, caption: str) -> Figure:
     return fig
 
 
-def seeds(board: pd.DataFrame, bound: float, caption: str) -> Figure:
-    """Each attack's rate on each seed's entry, under the bound on its expected value."""
+def seeds(board: pd.DataFrame, caption: str) -> Figure:
+    """Each attack's rate on each seed's entry, under the `bound` on its expected value."""
     title = f"The default anonymiser under attack, over {len(board)} seeds"
     fig, ax = figure(title, caption=caption, size=(8.4, 4.4))
     for place, name in enumerate([*ATTACKS, "risk"]):
@@ -146,7 +146,10 @@ def seeds(board: pd.DataFrame, bound: float, caption: str) -> Figure:
         spread = place + np.linspace(-0.3, 0.3, len(board))
         ax.plot(spread, board[name], ".", color=colour, markersize=4)
     ax.axhline(
-        bound, color=TRUTH, linewidth=1, label="Bound on any attack's mean: clusters / customers"
+        board.bound.mean(),
+        color=TRUTH,
+        linewidth=1,
+        label="Bound on any attack's mean: clusters / customers",
     )
     winner = f"Published winner, on the contest's data: {study.PUBLISHED_WINNER:.2%}"
     ax.axhline(study.PUBLISHED_WINNER, color=ALERT, linestyle="--", label=winner)
