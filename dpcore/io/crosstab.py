@@ -74,7 +74,11 @@ def _check(request: Request, out: Path) -> None:
             "file for every table of these records."
         )
     else:
-        unused = {"--count": request.count, "--audit": request.audit}
+        unused = {
+            "--count": request.count,
+            "--audit": request.audit,
+            "--known-zeros": None if request.hide_zeros else True,
+        }
     for flag, value in unused.items():
         if value is not None:
             raise InputError(f"--method {request.method} takes no {flag}. Leave it out.")
@@ -148,7 +152,7 @@ def _perturbed(
         )
     identity = records
     if request.identifier is not None:
-        identity = table.text(request.identifier, missing_ok=False)
+        identity = table.codes(request.identifier)
         table.refuse(identity.duplicated(), request.identifier, "repeats. Use a unique --id.")
     keys = tables.record_keys(identity, secret)
     with about(table):

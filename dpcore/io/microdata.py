@@ -6,7 +6,7 @@ import pandas as pd
 
 from dpcore.errors import unknown
 from dpcore.io.datasets import caption, locate
-from dpcore.io.table import load_table
+from dpcore.io.table import load_table, read_table
 
 # The worked example in Avraam's slides, "Deterministic Anonymisation".
 SLIDE_ROWS = (
@@ -40,7 +40,8 @@ class Study:
 
     `numeric` are measurements, of which the first two are plotted as x and y. `strata` are
     two categories. `labels` name the measurements with their units. `bounds` are limits that
-    can be stated without the data, for the differentially private histogram.
+    can be stated without the data, for the differentially private histogram. `reference` holds
+    the centroids that DataSHIELD's R function gave, by k and row, where they are at hand.
     """
 
     frame: pd.DataFrame
@@ -49,6 +50,7 @@ class Study:
     strata: list[str]
     labels: dict[str, str]
     bounds: dict[str, tuple[float, float]]
+    reference: pd.DataFrame | None = None
 
     def labelled(self) -> pd.DataFrame:
         """The frame with units in its column names, for plots."""
@@ -103,7 +105,11 @@ def _cnsim() -> Study:
         "LAB_TSC": "Total cholesterol (mmol/L)",
         "LAB_HDL": "HDL cholesterol (mmol/L)",
     }
-    table = load_table(locate("cnsim")[0], expect=list(labels))
+    path = locate("cnsim")[0]
+    table = load_table(path, expect=list(labels))
     frame = pd.DataFrame({name: table.inferred(name) for name in table.columns[1:]})
     bounds = dict(zip(labels, [(10.0, 60.0), (0.0, 12.0), (0.0, 3.0)], strict=True))
-    return Study(frame, caption("cnsim"), list(labels), ["GENDER", "DIS_DIAB"], labels, bounds)
+    from_r = path.with_name("expected-centroids.csv")
+    reference = read_table(from_r).set_index(["k", "row"]) if from_r.exists() else None
+    strata = ["GENDER", "DIS_DIAB"]
+    return Study(frame, caption("cnsim"), list(labels), strata, labels, bounds, reference)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from dpcore.errors import InputError
+from dpcore.errors import DisclosureWarning, InputError
 from dpcore.io.output import atomic, check_target
 from dpcore.io.table import ReadOptions, Table, load_table
 from dpcore.io.writers import writer_for
@@ -68,14 +69,15 @@ def anonymize_file(
         released = method.apply(original, columns, options | ({"strata": strata} if strata else {}))
         if released.empty:
             raise InputError("no row would be left. Use fewer columns, or milder options.")
+        changed = _changes(original, released, columns if method.changes_values else [])
 
-    treated = columns if method.changes_values else []
+    treated = [name for name, count in changed.items() if count]
     settings = {k: v for k, v in (method.defaults | options).items() if k not in _UNLISTED}
     shown = "".join(f", {k} = {v}" for k, v in settings.items() if v is not None)
     summary = [
         f"Method: {request.method}{shown}" + (f"; strata {', '.join(strata)}" if strata else ""),
         f"Rows: {len(original):,} read, {len(released):,} written to {out}",
-        f"Treated: {_listed(treated)}",
+        f"Values changed: {_listed([f'{changed[name]:,} in {name}' for name in treated])}",
         f"Passed through unchanged: {_listed([c for c in released if c not in treated])}",
         *([f"Dropped: {_listed(dropped)}"] if dropped else []),
         *_blanked(original, released, treated),
@@ -152,6 +154,21 @@ def _find(table: Table, names: Sequence[str]) -> list[str]:
 
 def _listed(names: Sequence[str]) -> str:
     return ", ".join(names) or "(none)"
+
+
+def _changes(original: pd.DataFrame, released: pd.DataFrame, columns: list[str]) -> dict[str, int]:
+    """How many values of each column differ by more than rounding. Warns where none does."""
+    counts = {}
+    for name in columns:
+        before, after = original[name].loc[released.index], released[name]
+        if before.dtype.kind == after.dtype.kind == "f":
+            same = np.isclose(before, after, rtol=1e-13, atol=0, equal_nan=True)
+        else:
+            same = np.asarray((before.astype(object) == after) | (before.isna() & after.isna()))
+        counts[name] = int((~same).sum())
+        if not counts[name]:
+            warnings.warn(f"No value of {name!r} was changed.", DisclosureWarning, stacklevel=2)
+    return counts
 
 
 def _blanked(original: pd.DataFrame, released: pd.DataFrame, treated: list[str]) -> list[str]:

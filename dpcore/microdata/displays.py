@@ -67,39 +67,48 @@ def safe_bins(
     *,
     method: str = "suppress",
     bins: int = 15,
+    width: float | None = None,
     threshold: int = 5,
     k: int = 3,
 ) -> Bins:
     """A histogram of the true values without the bins below `threshold`, or of the centroids.
 
-    Edges are multiples of a round width that gives about `bins` to an axis. The usual edges,
-    which run from the minimum to the maximum, would publish both.
+    The usual edges run from the minimum to the maximum, and would publish both. These are a
+    round `width` apart, by default one that gives about `bins` to an axis, and lie half-way
+    between the values that a column's precision allows: 9.5, 19.5, … for whole numbers.
     """
     if method not in BINNING:
         raise unknown("method", method, BINNING)
     if not 1 <= bins <= MOST_BINS:
         raise InputError(f"bins is {bins}. Choose from 1 to {MOST_BINS}.")
+    if width is not None and not 0 < width < np.inf:
+        raise InputError(f"width is {width}. Choose a number above 0.")
+    values = true = complete_numbers(frame, columns)
     if method == "centroids":
         values, threshold = safe_points(frame, columns, k=k).to_numpy(), 1
     else:
         check_k(threshold, 2, "threshold")
-        values = complete_numbers(frame, columns)
     nothing = InputError(f"No bin holds {threshold} rows. Use fewer bins, or method='centroids'.")
     if len(values) < threshold:
         raise nothing
 
     ordered = np.sort(values, axis=0)
-    span = np.abs(ordered[-threshold] - ordered[threshold - 1])
-    width = np.array([_round_up(one / bins) if one else 1.0 for one in span])
-    cells, counts = np.unique(np.floor(np.round(values / width, 9)), axis=0, return_counts=True)
+    spans = np.abs(ordered[-threshold] - ordered[threshold - 1])
+    wanted = [width or (_round_up(span / bins) if span else 1.0) for span in spans]
+    widths, shifts = np.array([_spacing(*pair) for pair in zip(true.T, wanted, strict=True)]).T
+    cells, counts = np.unique(np.floor((values + shifts) / widths), axis=0, return_counts=True)
     cells, counts = cells[counts >= threshold], counts[counts >= threshold]
     if not len(cells):
         raise nothing
+    if np.ptp(cells, axis=0).max() > 2 * MOST_BINS:
+        raise InputError(f"width is {width}, which makes too many bins. Choose a larger one.")
     first = cells.min(axis=0)
     places = (cells - first).astype(int)
     grid = np.zeros(places.max(axis=0) + 1, dtype=int)
     grid[tuple(places.T)] = counts
-    edges = ((f + np.arange(n + 1)) * w for f, n, w in zip(first, grid.shape, width, strict=True))
+    edges = [
+        (first[j] + np.arange(n + 1)) * widths[j] - shifts[j] for j, n in enumerate(grid.shape)
+    ]
     return Bins(tuple(edges), grid)
 
 
@@ -127,3 +136,11 @@ def influence(frame: pd.DataFrame, response: str, predictors: Columns) -> pd.Dat
 def _round_up(width: float) -> float:
     candidates = ROUND * 10 ** np.floor(np.log10(width))
     return float(candidates[candidates >= width * (1 - 1e-9)][0])
+
+
+def _spacing(values: np.ndarray, width: float) -> tuple[float, float]:
+    """`width` rounded up to a multiple of the values' last decimal place, and half that place."""
+    unit = 1.0
+    while unit > width / 1000 and not np.allclose(values / unit, np.round(values / unit), 1e-14, 0):
+        unit /= 10
+    return unit * np.ceil(width / unit - 1e-6), unit / 2

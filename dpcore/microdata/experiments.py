@@ -42,15 +42,15 @@ def errors(original: pd.DataFrame, guess: pd.DataFrame, columns: list[str]) -> p
 
 
 def score_centroids(
-    frame: pd.DataFrame, x: str, y: str, *, k: int, strata: list[str], known: str
+    frame: pd.DataFrame, x: str, y: str, *, k: int, strata: list[str], known: list[str]
 ) -> dict[str, float]:
-    """Risk and loss of centroids of complete rows. The attacker also knows the category `known`,
-    and the analyst wants its groups' means. Small strata are merged."""
+    """Risk and loss of centroids of complete rows. The attacker also knows the categories
+    `known`, and the analyst wants means by the first of them. Small strata are merged."""
     with measuring():
         released = centroid_steps(frame, [x, y], k=k, strata=strata, small="merge").released
-    shift = (released[[x, y]] - frame[[x, y]]).groupby(frame[known]).mean() / frame[[x, y]].std()
+    shift = (released[[x, y]] - frame[[x, y]]).groupby(frame[known[0]]).mean() / frame[[x, y]].std()
     return {
-        "linked": risk.linkage(frame, released, [x, y], strata=[known]),
+        "linked": risk.linkage(frame, released, [x, y], strata=known),
         "moved": errors(frame, released, [x, y]).mean(),
         "slope": loss.coefficients(frame, released, y, [x]).standard_errors[x],
         "group_means": shift.abs().to_numpy().max(),

@@ -44,7 +44,7 @@ def coefficients(
     `standard_errors` is the change in units of the original's standard error, and `overlap`
     the mean share that the two 95% intervals have in common (Karr and others, 2006).
     """
-    from statsmodels.api import OLS
+    from statsmodels.regression.linear_model import OLS
 
     terms = names(original, predictors)
     fits = [OLS(*design(frame, response, terms)).fit() for frame in (original, released)]

@@ -97,20 +97,19 @@ def three_histograms(
 ) -> tuple[Figure, pd.DataFrame]:
     """The true histogram, the suppressed one and that of the centroids, and the safe counts."""
     fig, axes = _beside_truth("Three histograms", caption, sharex=True)
-    numbers = []
+    start, end = safe_bins(frame, [column], threshold=threshold).edges[0][:2]
+    width, numbers = float(f"{end - start:.9g}"), []
+    options: dict[str, Any] = {"width": width, "k": k, "threshold": threshold}
     for ax, method in zip(axes[1:], ("suppress", "centroids"), strict=True):
-        safe.histogram(frame, column, method=method, k=k, threshold=threshold, ax=ax)
-        numbers.append(_cells(frame, [column], method=method, k=k, threshold=threshold))
-    width = np.diff(safe_bins(frame, [column], threshold=threshold).edges[0])[0]
-    counts = np.floor((frame[column].dropna() / width).round(9)).value_counts().sort_index()
+        safe.histogram(frame, column, method=method, ax=ax, **options)
+        numbers.append(_cells(frame, [column], method=method, **options))
+    counts = (start + (frame[column].dropna() - start) // width * width).value_counts()
     for rows, colour, name in (
         (counts >= threshold, "grey", None),
         (counts < threshold, ALERT, "small bin"),
     ):
         bars = counts[rows]
-        axes[0].bar(
-            bars.index * width, bars, width, align="edge", color=colour, ec="white", label=name
-        )
+        axes[0].bar(bars.index, bars, width, align="edge", color=colour, ec="white", label=name)
     axes[0].set(title="True counts", xlabel=column, ylabel="Rows")
     axes[0].legend()
     return fig, pd.concat(numbers, ignore_index=True)
@@ -157,7 +156,7 @@ def _beside_truth(title: str, caption: str, **shared: Any) -> tuple[Figure, Any]
     return figure(title, caption=f"{caption}\n{note}", columns=3, sharey=True, **shared)
 
 
-def _cells(frame: pd.DataFrame, columns: list[str], *, method: str, **options: int) -> pd.DataFrame:
+def _cells(frame: pd.DataFrame, columns: list[str], *, method: str, **options: Any) -> pd.DataFrame:
     found = safe_bins(frame, columns, method=method, **options)
     places = found.counts.nonzero()
     starts = {f"{c} from": e[p] for c, e, p in zip(columns, found.edges, places, strict=True)}

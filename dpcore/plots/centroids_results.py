@@ -16,7 +16,7 @@ SD = "standard deviations"
 def effect_of_k(scores: pd.DataFrame, known: str, caption: str) -> Figure:
     """Risk and three kinds of loss against k, with a line for each stratification."""
     fig, axes = figure(
-        "What k and stratification do", caption=caption, rows=2, columns=2, size=(8.4, 6.6)
+        "What k and stratification do", caption=caption, rows=2, columns=2, size=(9.8, 6.6)
     )
     panels = {
         "linked": ("Risk: linked to their own row", "Share of people"),
@@ -29,7 +29,7 @@ def effect_of_k(scores: pd.DataFrame, known: str, caption: str) -> Figure:
         _k_axis(ax, scores)
         ax.set(title=title, ylabel=unit)
         ax.axhline(0, color=TRUTH, linewidth=0.6)
-    axes[0, 0].legend(title="Stratified by")
+    fig.legend(*axes[0, 0].get_legend_handles_labels(), title="Stratified by", loc="outside right")
     return fig
 
 
@@ -76,7 +76,7 @@ def risk_loss_map(scores: pd.DataFrame, caption: str) -> Figure:
             for row in path.itertuples():
                 place = (row.propensity, row.membership)
                 axes[0].annotate(
-                    row.setting, place, (0, -14), textcoords="offset points", ha="center"
+                    row.setting, place, (0, -22), textcoords="offset points", ha="center"
                 )
     axes[0].set(title="Who is in the data?", ylabel="Membership advantage (2·AUC − 1)")
     axes[1].set(title="Which row is theirs?", ylabel="Share linked to their own row")

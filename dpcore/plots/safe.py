@@ -78,6 +78,7 @@ def histogram(
     *,
     method: str = "suppress",
     bins: int = 15,
+    width: float | None = None,
     threshold: int = 5,
     k: int = 3,
     caption: str = "",
@@ -85,14 +86,17 @@ def histogram(
 ) -> Figure:
     """A histogram without the bins below `threshold`, or with method="centroids" of centroids.
 
-    A hidden bin looks like an empty one.
+    A hidden bin looks like an empty one. A `width` overrides `bins`.
     """
-    found = safe_bins(frame, [column], method=method, bins=bins, threshold=threshold, k=k)
+    found = safe_bins(
+        frame, [column], method=method, bins=bins, width=width, threshold=threshold, k=k
+    )
     how = _binning(method, threshold, k)
     ax = _axes(ax, f"Distribution of {column}", how, caption, column, "Rows")
     edges, shown = found.edges[0], found.counts > 0
-    width = edges[1] - edges[0]
-    ax.bar(edges[:-1][shown], found.counts[shown], width, align="edge", edgecolor="white")
+    ax.bar(
+        edges[:-1][shown], found.counts[shown], edges[1] - edges[0], align="edge", edgecolor="white"
+    )
     return ax.figure
 
 
@@ -134,8 +138,11 @@ def contour(
     found = safe_bins(frame, [x, y], method=method, bins=bins, threshold=threshold, k=k)
     ax = _axes(ax, f"Contours of {y} against {x}", _binning(method, threshold, k), caption, x, y)
     centres = [e[0] + (e[1] - e[0]) * (np.arange(len(e) + 1) - 0.5) for e in found.edges]
-    levels = found.counts.max() * np.linspace(0.1, 0.9, 5)
-    lines = ax.contour(*centres, np.pad(found.counts, 1).T, levels, cmap=SEQUENTIAL, vmin=0)
+    peak = found.counts.max()
+    levels = peak * np.linspace(0.1, 0.9, 5)
+    lines = ax.contour(
+        *centres, np.pad(found.counts, 1).T, levels, cmap=SEQUENTIAL, vmin=0, vmax=peak
+    )
     ax.figure.colorbar(lines, ax=ax, label="Rows per cell")
     ax.use_sticky_edges = False
     return ax.figure

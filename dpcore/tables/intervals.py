@@ -67,9 +67,24 @@ def _intervals(
     lower, upper = unknown[rows, columns], unknown[rows, columns]
     for cell in range(size):
         for sign, reached, limit in ((1, lower, floor), (-1, upper, ceiling)):
-            if reached[cell] != limit[cell]:  # else an earlier solution has settled it
-                cost = sign * np.eye(1, size, cell)[0]
-                solution = linprog(cost, A_eq=sums, b_eq=totals).x.round().astype(np.int64)
-                np.minimum(lower, solution, out=lower)
-                np.maximum(upper, solution, out=upper)
+            if reached[cell] == limit[cell]:  # an earlier solution has settled it
+                continue
+            # Later cells are pushed the same way, so that one solution settles many. There are
+            # fewer of them than this cell's weight, so they cannot cost it a whole unit.
+            waiting = cell + np.flatnonzero(reached[cell:] != limit[cell:])
+            cost = np.zeros(size)
+            cost[_in_separate_lines(waiting, rows, columns)] = sign
+            cost[cell] = sign * len(totals)
+            solution = linprog(cost, A_eq=sums, b_eq=totals).x.round().astype(np.int64)
+            np.minimum(lower, solution, out=lower)
+            np.maximum(upper, solution, out=upper)
     return lower, upper
+
+
+def _in_separate_lines(cells: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> list[int]:
+    """Some of `cells`, from the first on, of which no two share a row or a column."""
+    chosen = []
+    while len(cells):
+        chosen.append(cells[0])
+        cells = cells[(rows[cells] != rows[cells[0]]) & (columns[cells] != columns[cells[0]])]
+    return chosen

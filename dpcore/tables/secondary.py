@@ -14,6 +14,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
+from dpcore.errors import InputError
 from dpcore.tables.cycles import arcs, pinned, reachable
 
 # Limits on work rather than time, so that the answer is the same on a slow machine.
@@ -21,6 +22,7 @@ ROUNDS = 200
 REFINING_ROUNDS = 10
 NODES = 2_000
 ROUNDING = 1e-4
+MOST_SEARCHED = 100_000  # cells
 
 
 def complement(
@@ -34,6 +36,11 @@ def complement(
     positive = counts > 0
     if not pinned(primary, positive).any():
         return primary, True
+    if counts.size > MOST_SEARCHED:
+        raise InputError(
+            f"The table has {counts.size:,} cells, and the optimal method searches at most "
+            f"{MOST_SEARCHED:,}. Recode it into fewer categories, or use another method."
+        )
     programme = _Programme(positive, primary, allowed)
     best, proven = allowed, False
     for _ in range(ROUNDS):
@@ -96,7 +103,9 @@ class _Programme:
         self.positive, self.primary, self.allowed = positive, primary, allowed
         self.variables = primary.size
         self.rows: dict[Hashable, tuple[np.ndarray, np.ndarray, float]] = {}
-        for line in np.eye(sum(primary.shape), dtype=bool):
+        nodes = np.arange(sum(primary.shape))
+        for node in nodes:
+            line = nodes == node
             crossing = self._leaving(line) | self._leaving(~line)
             if (crossing & primary).any():
                 self._divide(line)

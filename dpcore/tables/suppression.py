@@ -52,16 +52,19 @@ def suppress(
                 "pattern hides fewer cells.",
                 stacklevel=2,
             )
-    _warn_of_margins(frame, small & lost, threshold)
+    _warn_of_margins(frame, small & lost, threshold, hide_zeros)
     return frame.astype("Int64").mask(hidden)
 
 
-def _warn_of_margins(frame: pd.DataFrame, lost: np.ndarray, threshold: int) -> None:
+def _warn_of_margins(
+    frame: pd.DataFrame, lost: np.ndarray, threshold: int, hide_zeros: bool
+) -> None:
     found = []
     if lost.any():
         cells = [f"({frame.index[i]}, {frame.columns[j]})" for i, j in np.argwhere(lost)]
+        known = "margins alone" if hide_zeros else "margins and the empty cells"
         found.append(
-            f"The margins alone give away these small cells, whatever is hidden: {_some(cells)}."
+            f"The {known} give away these small cells, whatever is hidden: {_some(cells)}."
         )
     lines = [
         f"{kind} {label}"
