@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from dpcore.errors import InputError
+from dpcore.tables import crosstab, perturb, perturbation_table, record_keys, with_margins
+
+
+@pytest.fixture(scope="module")
+def people():
+    return pd.DataFrame(np.random.default_rng(0).integers(0, 40, (9000, 2)), columns=["a", "b"])
+
+
+@pytest.fixture(scope="module")
+def keys(people):
+    return record_keys(people, "one secret")
+
+
+@pytest.mark.parametrize("threshold", [1, 3, 5, 10])
+def test_the_noise_has_mean_zero_and_never_gives_a_small_or_negative_count(threshold):
+    table = perturbation_table(threshold=threshold)
+    np.testing.assert_allclose(table.sum(axis=1), 1)
+    np.testing.assert_allclose(table @ table.columns, 0, atol=1e-9)
+    outcomes = np.add.outer(table.index, table.columns)[table > 0]
+    assert ((outcomes == 0) | (outcomes >= threshold)).all()
+
+
+def test_cells_get_the_noise_of_the_look_up_table(people, keys):
+    true = with_margins(crosstab(people, "a", "b")).to_numpy(dtype=int)
+    noise = perturb(people, "a", "b", keys).to_numpy() - true
+    assert not noise[true == 0].any()
+    for count in (3, 6):
+        drawn = noise[true == count]
+        expected = len(drawn) * perturbation_table().loc[count]
+        seen = np.bincount(drawn + 5, minlength=11)
+        assert (np.abs(seen - expected) <= 4 * np.sqrt(expected) + (expected > 0)).all()
+
+
+def test_the_same_records_get_the_same_noise_in_any_table(people, keys):
+    whole = perturb(people, "a", "b", keys)
+    assert_frame_equal(perturb(people, "b", "a", keys).T, whole)
+    part = perturb(people[people.a == 7], "a", "b", keys).loc[7]
+    assert part.equals(whole.loc[7, part.index])
+    other = perturb(people.assign(c=0), "a", "c", keys)
+    assert other[0].tolist() == whole.Total.tolist()
+
+
+def test_keys_outlast_the_order_of_rows_and_columns_but_not_the_secret(people, keys):
+    whole, shuffled = perturb(people, "a", "b", keys), people.iloc[::-1, ::-1]
+    assert_frame_equal(perturb(shuffled, "a", "b", record_keys(shuffled, "one secret")), whole)
+    assert not perturb(people, "a", "b", record_keys(people, "another")).equals(whole)
+
+
+def test_every_record_needs_a_key(people, keys):
+    with pytest.raises(InputError, match="Every record needs"):
+        perturb(people, "a", "b", keys[1:])
