@@ -1,7 +1,10 @@
 """A frame as CSV, xlsx or Parquet. `output.write_table` makes the write atomic."""
 
 import gzip
+import math
+import zipfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +79,7 @@ def _lines(fields: list[pa.Array], separator: str) -> bytes:
 def _write_xlsx(frame: pd.DataFrame, path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.writer.excel import ExcelWriter
 
     limits.check(len(frame), _SHEET_ROWS, "rows", path.name, "Write .csv or .parquet instead.")
     rows = [[str(name) for name in frame.columns], *frame.astype(object).to_numpy().tolist()]
@@ -94,7 +98,8 @@ def _write_xlsx(frame: pd.DataFrame, path: Path) -> None:
     def cell(value: Any) -> Any:
         if pd.isna(value):
             return None
-        if isinstance(value, int) and abs(value) >= 10**15:  # a sheet keeps 15 digits
+        # A sheet keeps 15 digits, and has no infinity.
+        if (isinstance(value, int) and abs(value) >= 10**15) or value in (math.inf, -math.inf):
             value = str(value)
         if getattr(value, "tzinfo", None) is not None:
             value = value.isoformat()
@@ -106,6 +111,13 @@ def _write_xlsx(frame: pd.DataFrame, path: Path) -> None:
             text.quotePrefix = True  # still text after someone edits the cell
         return text
 
-    for row in rows:
-        sheet.append([cell(value) for value in row])
-    book.save(path)
+    try:
+        for row in rows:
+            sheet.append([cell(value) for value in row])
+        # Workbook.save would leave the archive open after a failed write.
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            ExcelWriter(book, archive).write_data()
+    except BaseException:
+        with suppress(Exception):  # or its half-written rows complain when they are collected
+            sheet.close()
+        raise

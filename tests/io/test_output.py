@@ -86,6 +86,11 @@ def test_formulas_stay_text_in_xlsx(tmp_path):
     assert [(cell.value, cell.data_type) for cell in cells] == [(f, "s") for f in ["=a", *FORMULAS]]
 
 
+def test_infinity_is_not_left_as_an_empty_cell_in_xlsx(tmp_path):
+    write_table(pd.DataFrame({"upper": [3, float("inf")]}), tmp_path / "t.xlsx")
+    assert list(openpyxl.load_workbook(tmp_path / "t.xlsx").active.values)[1:] == [(3,), ("inf",)]
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".tsv", ".xlsx", ".parquet"])
 def test_every_type_survives_every_format(tmp_path, suffix):
     frame = pd.DataFrame(

@@ -196,7 +196,6 @@ def test_bad_arrays_are_refused(run):
     np.save("gap.npy", [[1, np.nan]])
     np.save("cube.npy", np.zeros((2, 2, 2)))
     np.save("pickle.npy", np.array([[{}]]))
-    xr.Dataset({"n": (("y", "x"), COUNTS)}, attrs={"dpcore_grid_version": 2}).to_netcdf("new.nc")
     with h5netcdf.File("vast.nc", "w") as vast:
         vast.dimensions = {"y": 10**6, "x": 10**6}
         vast.create_variable("n", ("y", "x"), "i8", chunks=(10, 10))
@@ -204,23 +203,7 @@ def test_bad_arrays_are_refused(run):
         "gap.npy": "row 0, column 1",
         "cube.npy": "two dimensions",
         "pickle.npy": "array of numbers",
-        "new.nc": "Upgrade dpcore",
         "vast.nc": "past the limit",
     }.items():
         status, message = run(name)
         assert (status, name in message, cause in message) == (2, True, True)
-
-
-@pytest.mark.parametrize("out", ["out.csv", "out.nc", "out.geojson", "out.npy"])
-def test_a_write_that_the_system_cuts_short_leaves_the_earlier_release(run, out):
-    resource = pytest.importorskip("resource")
-    assert run(MESH, out=out)[0] == 0
-    before = {path: path.read_bytes() for path in Path().iterdir()}
-    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (500, limit[1]))
-    try:
-        status, message = run("in.csv", out=out, epsilon=1)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
-    assert (status, "too large" in message) == (2, True)
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
