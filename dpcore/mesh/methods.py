@@ -25,7 +25,15 @@ from dpcore.mesh.measurements import Answer, Measurements
 from dpcore.mesh.plan import plan
 from dpcore.mesh.tree import whole_counts
 from dpcore.mesh.unbiased import Unbiased
-from dpcore.privacy import ADD_REMOVE, Budget, Receipt, Source, discrete_laplace, float_laplace
+from dpcore.privacy import (
+    ADD_REMOVE,
+    Budget,
+    Receipt,
+    Source,
+    discrete_laplace,
+    float_laplace,
+    parse_epsilon,
+)
 
 METHODS = ("laplace", "clipped", "wavelet", "privelet", "geometric", "tree")
 _EXACT = ("geometric", "tree")
@@ -65,8 +73,9 @@ def release(
     >>> private.counts.shape, private.receipt.publishable
     ((2, 2), True)
     """
+    budget = Budget(parse_epsilon(epsilon))
     measurements = measure(
-        counts, Budget(epsilon), Source(seed), method=method, sensitivity=sensitivity, sides=sides
+        counts, budget, Source(seed), method=method, sensitivity=sensitivity, sides=sides
     )
     return Release(_like(counts, estimate(measurements)), measurements.receipt, measurements)
 
@@ -74,14 +83,16 @@ def release(
 def _like(counts: Any, values: NDArray[Any]) -> Any:
     """Give a DataArray's place back to its release.
 
-    Attributes and other coordinates may hold true figures, so they are left behind.
+    Attributes and other coordinates may hold true figures, so they are left behind. So is a
+    latitude or longitude that has gaps or is given cell by cell: it can show where people are.
     """
     if not hasattr(counts, "coords"):
         return values
     coords = {
         name: (coordinate.dims, coordinate.to_numpy())
         for name, coordinate in counts.coords.items()
-        if name in counts.dims or str(name).lower() in _PLACE
+        if name in counts.dims
+        or (str(name).lower() in _PLACE and coordinate.ndim == 1 and coordinate.notnull().all())
     }
     return type(counts)(values, coords, counts.dims, counts.name)
 

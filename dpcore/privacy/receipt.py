@@ -16,6 +16,10 @@ FORMAT_VERSION = 1
 
 _SEEDED = "Seeded noise, for study only: whoever knows or guesses the seed can remove it."
 _FLOATING = "Floating-point noise can leak the true values through its low bits: do not publish."
+_WEAK = "So large a budget promises next to nothing: the release may show the true counts."
+_LOOSE = "So large a δ is a weak promise: choose it well below 1 over the number of people."
+_WEAK_FROM = 14  # in ε, or in ρ: a single count then has noise a few times in a million
+_LOOSE_ABOVE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Receipt:
     rho: float | None
     queries: tuple[Query, ...]
     neighbours: str
-    sensitivity: int
+    sensitivity: float
     invariants: tuple[str, ...]
     seeded: bool
     exact_noise: bool
@@ -47,7 +51,7 @@ class Receipt:
         source: Source,
         *,
         neighbours: str,
-        sensitivity: int = 1,
+        sensitivity: float = 1,
         invariants: Iterable[str] = (),
         exact_noise: bool = True,
         delta: float | None = None,
@@ -75,12 +79,18 @@ class Receipt:
 
     @property
     def publishable(self) -> bool:
-        """Whether the noise was exact and came from the operating system."""
-        return self.exact_noise and not self.seeded
+        """Whether it has no warning. Which ε is small enough is still the publisher's decision."""
+        return not self.warnings
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return (_SEEDED,) * self.seeded + (_FLOATING,) * (not self.exact_noise)
+        applies = {
+            _SEEDED: self.seeded,
+            _FLOATING: not self.exact_noise,
+            _WEAK: (self.rho or self.epsilon or 0) >= _WEAK_FROM,
+            _LOOSE: (self.delta or 0) > _LOOSE_ABOVE,
+        }
+        return tuple(warning for warning in applies if applies[warning])
 
     def to_dict(self) -> dict[str, Any]:
         """The receipt as JSON values. Each query's cost is given as a number and exactly."""
@@ -142,7 +152,7 @@ class Receipt:
         return "\n".join(
             [
                 f"{self.method}: {spent} (dpcore {self.version})",
-                f"Neighbours: {self.neighbours}; sensitivity {self.sensitivity}",
+                f"Neighbours: {self.neighbours}; sensitivity {self.sensitivity:g}",
                 *(
                     f"  {q.name}: {'ρ' if q.rho else 'ε'} = {float(q.epsilon or q.as_rho):g}"
                     for q in self.queries
