@@ -80,7 +80,8 @@ def trials(
 
     `error` is the mean absolute error over aligned squares, and `rectangles` over random rectangles
     if asked for. `density` is the share of cells that are not 0. `empty_bias` and `crowded_bias`
-    are the mean error in empty cells, and in the top hundredth of the inhabited ones.
+    are the mean error in empty cells, and in the top hundredth of the inhabited ones. The methods
+    lie along the dimension `mechanism`, because xarray's `sel` keeps `method` for itself.
     """
     import xarray as xr
 
@@ -102,7 +103,10 @@ def trials(
         )
     names = ["density", "empty_bias", "crowded_bias"] + ["rectangles"] * rectangles
     return xr.Dataset(
-        {"error": (("method", "trial", "side"), errors)}
-        | {name: (("method", "trial"), score) for name, score in zip(names, scores, strict=False)},
-        coords={"method": list(methods), "side": list(sides)},
+        {"error": (("mechanism", "trial", "side"), errors)}
+        | {
+            name: (("mechanism", "trial"), score)
+            for name, score in zip(names, scores, strict=False)
+        },
+        coords={"mechanism": list(methods), "side": list(sides)},
     )

@@ -18,9 +18,9 @@ def beside_paper(runs: xr.Dataset, method: str) -> pd.DataFrame:
     `z` is the gap in standard errors. It allows for the paper's own sampling error, taken to be
     like ours, and for its rounding to one decimal.
     """
-    errors = runs["error"].sel(method=method, drop=True)
+    errors = runs["error"].sel(mechanism=method, drop=True)
     ours, spread = errors.mean("trial"), standard_error(errors)
-    paper = published.errors().sel(method=method, drop=True).reindex_like(ours)
+    paper = published.errors().sel(mechanism=method, drop=True).reindex_like(ours)
     variance = spread**2 * (1 + errors.sizes["trial"] / published.TRIALS) + 0.1**2 / 12
     columns = {"ours": ours, "standard_error": spread, "published": paper, "ratio": ours / paper}
     table = xr.Dataset(columns | {"z": (ours - paper) / np.sqrt(variance)}).to_dataframe()
@@ -48,7 +48,7 @@ def error_ratios(runs: xr.Dataset, rival: str, method: str = "tree") -> pd.DataF
     There is a column for each side, one for random rectangles, and their geometric mean.
     """
     means = runs[["error", "rectangles"]].mean("trial")
-    ratios = means.sel(method=rival, drop=True) / means.sel(method=method, drop=True)
+    ratios = means.sel(mechanism=rival, drop=True) / means.sel(mechanism=method, drop=True)
     table = ratios["error"].to_series().unstack("side")
     table["rectangles"] = ratios["rectangles"].to_series()
     table["geometric mean"] = np.exp(np.log(table).mean(axis=1))

@@ -43,7 +43,7 @@ _ERRORS = {
 
 def errors() -> xr.DataArray:
     """Tables 1–3: the mean absolute error of aligned square sums, over 100 trials."""
-    coords = {"method": list(_ERRORS), "epsilon": list(EPSILONS.values()), "side": SIDES}
+    coords = {"mechanism": list(_ERRORS), "epsilon": list(EPSILONS.values()), "side": SIDES}
     return xr.DataArray(list(_ERRORS.values()), coords, list(coords))
 
 

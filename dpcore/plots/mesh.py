@@ -58,7 +58,11 @@ def maps(grids: Mapping[str, ArrayLike], title: str, caption: str = "") -> Figur
     columns = min(len(grids), 3 if len(grids) != 4 else 2)
     rows = -(-len(grids) // columns)
     side = 5.8 if len(grids) == 1 else 3.8
-    size = (side * columns + 1.6, side * rows + 1.1)
+    height, width = np.shape(next(iter(grids.values())))
+    size = (
+        side * columns + 1.6,
+        side * np.clip(height / width, 0.6, 1.3) * rows + 0.9 + 0.3 * rows,
+    )
     fig, axes = figure(title, caption=caption, rows=rows, columns=columns, size=size, squeeze=False)
     for ax in axes.flat[len(grids) :]:
         ax.set_axis_off()
@@ -109,19 +113,19 @@ def _side_axis(ax: Axes, sides: ArrayLike, label: str) -> None:
 def error_by_area(
     errors: xr.DataArray, title: str, caption: str, published: xr.DataArray | None = None
 ) -> Figure:
-    """A panel for each ε. `errors` has dims (epsilon, method, side), with sides in 500 m cells."""
+    """A panel for each ε. `errors` has dims (epsilon, mechanism, side); cells are 500 m."""
     columns = min(3, errors.sizes["epsilon"])
     rows = -(-errors.sizes["epsilon"] // columns)
     shared: dict[str, Any] = {"sharex": True, "sharey": True, "squeeze": False}
     size = (max(7.0, 3.9 * columns), 1.4 + 3.0 * rows)
     fig, axes = figure(title, caption=caption, rows=rows, columns=columns, size=size, **shared)
     for ax, epsilon in zip(axes.flat, errors["epsilon"].values, strict=False):
-        for method in errors["method"].values:
-            line = errors.sel(epsilon=epsilon, method=method)
+        for method in errors["mechanism"].values:
+            line = errors.sel(epsilon=epsilon, mechanism=method)
             style = {"color": _COLOURS[method], "marker": _MARKERS[method], "markersize": 4}
             ax.plot(line["side"] / 2, line, label=method, **style)
         if published is not None and epsilon in published["epsilon"]:
-            paper = published.sel(epsilon=epsilon).transpose("side", "method")
+            paper = published.sel(epsilon=epsilon).transpose("side", "mechanism")
             marks = ax.plot(paper["side"] / 2, paper, "+", color=TRUTH, markersize=8)
             marks[0].set_label("published, Tokyo")
         ax.set(title=epsilon_label(epsilon), yscale="log", ylabel="Mean absolute error (people)")
@@ -144,6 +148,7 @@ def gains(ratios: pd.DataFrame, title: str, caption: str) -> Figure:
         vmin=-2.5,
         vmax=2.5,
         cbar=False,
+        xticklabels=[str(column).replace(" ", "\n") for column in ratios],
         linewidths=1,
         ax=ax,
     )

@@ -1,0 +1,155 @@
+"""What holds for every method."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from dpcore import mesh
+from dpcore.errors import DisclosureWarning, InputError
+from dpcore.privacy import Budget, Source
+
+every_method = pytest.mark.parametrize("method", mesh.METHODS)
+grids = arrays(
+    np.int64,
+    array_shapes(min_dims=2, max_dims=2, max_side=40),
+    elements=st.integers(0, 10**6),
+    fill=st.just(0),
+)
+SMALL = np.random.default_rng(0).poisson(5, (5, 7))
+
+
+@given(grids, st.sampled_from(mesh.METHODS), st.sampled_from([1e-6, 0.1, "ln 2", 5]))
+def test_any_shape_gives_that_shape_and_spends_exactly_epsilon(counts, method, epsilon):
+    before = counts.copy()
+    private = mesh.release(counts, epsilon=epsilon, method=method, seed=1)
+    assert private.counts.shape == counts.shape
+    assert np.isfinite(private.counts).all()
+    assert sum(query.epsilon for query in private.receipt.queries) == Budget(epsilon).epsilon
+    assert (counts == before).all()
+    if method in ("clipped", "wavelet", "tree"):
+        assert private.counts.min() >= 0
+    assert (private.counts.dtype == np.int64) == (method in ("geometric", "tree"))
+
+
+@every_method
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (5, 7), (17, 6)])
+def test_one_person_costs_exactly_the_receipts_epsilon(method, shape):
+    """With the same seed the noise cancels, which leaves each query's change."""
+
+    def answers(counts):
+        return mesh.measure(counts, Budget(0.5), Source(3), method=method).answers
+
+    base = np.full(shape, 2)
+    before = answers(base)
+    for cell in np.ndindex(shape):
+        neighbour = base.copy()
+        neighbour[cell] += 1
+        loss = sum(
+            np.abs(new.values - old.values).sum() / float(old.scale)
+            for old, new in zip(before, answers(neighbour), strict=True)
+        )
+        assert loss == pytest.approx(0.5)
+
+
+@every_method
+def test_the_noise_has_the_scale_that_the_measurements_state(method):
+    empty = np.zeros((128, 128), dtype=int)
+    for answer in mesh.measure(empty, Budget(0.2), Source(5), method=method, sensitivity=3).answers:
+        # |Laplace| is exponential, so its mean has a relative standard error of 1/√n.
+        ratio = np.abs(answer.values).mean() / float(answer.scale)
+        assert abs(ratio - 1) < 4 / math.sqrt(answer.values.size) + 0.001
+        assert answer.scale >= 3 / Fraction("0.2")
+
+
+@every_method
+def test_a_huge_epsilon_gives_the_truth_and_says_so(method):
+    with pytest.warns(DisclosureWarning, match="true counts"):
+        private = mesh.release(SMALL, epsilon=1e9, method=method)
+    np.testing.assert_allclose(private.counts, SMALL, atol=1e-4)
+    assert not private.receipt.publishable
+    assert "next to nothing" in str(private.receipt)
+
+
+@every_method
+def test_a_tiny_epsilon_gives_huge_noise_or_an_error(method):
+    noisy = mesh.release(SMALL, epsilon=1e-12, method=method, seed=1).measurements.answers[0]
+    assert np.abs(noisy.values).mean() > 1e11
+    with pytest.raises(InputError, match="too small"):
+        mesh.release(SMALL, epsilon=1e-300, method=method)
+
+
+@every_method
+def test_a_seed_repeats_the_release_and_only_exact_unseeded_noise_is_publishable(method):
+    def noise(seed):
+        private = mesh.release(SMALL, epsilon=0.1, method=method, seed=seed)
+        assert private.receipt.publishable == (seed is None and method in ("geometric", "tree"))
+        assert "987654321" not in f"{private.receipt}{private.receipt.to_dict()}"
+        return private.measurements.answers[0].values.tobytes()
+
+    assert noise(987654321) == noise(987654321) != noise(2)
+    assert noise(None) != noise(None)
+
+
+@every_method
+def test_the_receipt_does_not_depend_on_the_counts(method):
+    one, other = (mesh.release(grid, epsilon=1, method=method) for grid in (SMALL, SMALL * 0))
+    assert one.receipt == other.receipt
+
+
+def test_a_data_array_keeps_its_place_and_nothing_that_shows_the_truth():
+    where = np.where(SMALL > 4, 35.0, np.nan)
+    coords = {
+        "y": range(5),
+        "latitude": ("y", np.linspace(35, 36, 5)),
+        "longitude": ("x", where[0]),
+        "lat": (("y", "x"), where),
+        "households": (("y", "x"), SMALL // 2),
+    }
+    counts = xr.DataArray(SMALL, coords, ("y", "x"), attrs={"total": SMALL.sum()})
+    private = mesh.release(counts, epsilon=1).counts
+    assert set(private.coords) == {"y", "latitude"}
+    assert private.attrs == {}
+
+
+@pytest.mark.parametrize("epsilon", [0, -1, math.nan, math.inf, "much", None, True])
+def test_a_bad_epsilon_is_refused(epsilon):
+    with pytest.raises(InputError, match="ε"):
+        mesh.release(SMALL, epsilon=epsilon)
+
+
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [
+        ([[1, -2]], "row 0, column 1 .* negative"),
+        ([[1], [2.5]], "row 1, column 0 .* fractional"),
+        ([[math.nan]], "missing"),
+        ([[1, None]], "missing"),
+        (pd.DataFrame({"a": [1, None], "b": [2, 3]}, dtype="Int64"), "missing"),
+        (np.ma.masked_equal([[1, 9]], 9), "missing"),
+        ([[math.inf]], "infinite"),
+        ([1, 2], "2-D"),
+        (np.zeros((0, 3)), "2-D"),
+        ([[1], [1, 2]], "rectangle"),
+        ([["a"]], "numbers"),
+        ([[2**62, 2**62]], "limit"),
+    ],
+)
+def test_bad_counts_are_refused_by_their_fault(counts, message):
+    with pytest.raises(InputError, match=message):
+        mesh.release(counts, epsilon=1)
+
+
+def test_a_misspelt_method_and_a_spent_budget_are_refused():
+    with pytest.raises(InputError, match="wavelet"):
+        mesh.release(SMALL, epsilon=1, method="wavlet")
+    budget = Budget(1)
+    mesh.measure(SMALL, budget, Source())
+    with pytest.raises(InputError, match="something left"):
+        mesh.measure(SMALL, budget, Source())
