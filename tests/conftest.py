@@ -18,9 +18,10 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(mark)
 
 
-def unavailable(reason):
-    """Skip the test; where DPCORE_NO_SKIPS is set, as in `.ci/run`, fail it."""
-    (pytest.fail if os.environ.get("DPCORE_NO_SKIPS") else pytest.skip)(reason)
+def unavailable(mark, reason):
+    """Skip the test; where DPCORE_NO_SKIPS lists its mark, as in `.ci/run`, fail it."""
+    required = os.environ.get("DPCORE_NO_SKIPS", "").split(",")
+    (pytest.fail if mark in required else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +29,7 @@ def real_data():
     """The folder of real data sets."""
     folder = os.environ.get("DPCORE_DATA")
     if not folder or not Path(folder).is_dir():
-        unavailable("needs real data: set DPCORE_DATA")
+        unavailable("real_data", "needs real data: set DPCORE_DATA")
     return Path(folder).resolve()
 
 
@@ -37,7 +38,7 @@ def chromium():
     """A headless Playwright browser."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if program is None:
-        unavailable("needs Chromium on PATH")
+        unavailable("browser", "needs Chromium on PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -58,6 +58,8 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
         problem = str(error)
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        problem = "There is not enough memory for this input. Split it, or use a larger machine."
     else:
         sys.exit(0)
     print(f"Error: {problem}", file=sys.stderr)

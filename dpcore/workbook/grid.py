@@ -111,12 +111,12 @@ def _folder_name(name: str) -> str:
 
 def _grid(path: Path, document: dict[Any, Any]) -> Grid:
     version = document.get("version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if str(version) != str(FORMAT_VERSION):
         raise InputError(
             f"This grid has version {version!r}, and this dpcore reads version {FORMAT_VERSION}. "
             "If it is newer, upgrade dpcore."
         )
-    top = _checked(document, _GRID)
+    top = _checked(document | {"version": FORMAT_VERSION}, _GRID)
     root = find_root(path.parent) or path.parent
     if "steps" in top and (stray := top.keys() & (_STEP.keys() - {"datasets"})):
         raise InputError(f"With `steps`, `{min(stray)}` belongs inside a step.")

@@ -90,6 +90,9 @@ def _manager_class(work: Path, environment: dict[str, str]) -> type:
             super().__init__(**options)
             _running.add(self)
 
+        async def _async_interrupt_kernel(self) -> None:
+            """Shutting down interrupts first, which only makes an idle kernel log an error."""
+
         async def cleanup_resources(self, restart: bool = False) -> None:
             _running.discard(self)
             await super().cleanup_resources(restart)

@@ -4,9 +4,12 @@ The runner names a folder in the kernel's environment. Without it, as in Jupyter
 written, so exploring never disturbs the committed figures.
 """
 
+import csv
+import io
 import json
 import os
 import re
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,8 +56,22 @@ def save_table(name: str, table: "pd.DataFrame") -> "pd.DataFrame":
     """Save a table as CSV, to six significant digits, with its index if that has a name."""
     if path := figure_path(name, ".csv"):
         indexed = any(level is not None for level in table.index.names)
-        table.to_csv(path, index=indexed, float_format="%.6g", lineterminator="\n")
+        text = table.to_csv(index=indexed, float_format="%.6g", lineterminator="\n")
+        with path.open("w", encoding="utf-8", newline="") as stream:
+            csv.writer(stream, lineterminator="\n").writerows(_as_text(text))
     return table
+
+
+def _as_text(table: str) -> list[list[str]]:
+    """A CSV's rows, in which no label would run as a formula in a spreadsheet."""
+    import pyarrow as pa
+
+    from dpcore.io.formulas import escape
+
+    rows = list(csv.reader(io.StringIO(table, newline="")))
+    fields = pa.array([field for row in rows for field in row], pa.string())
+    escaped = iter(escape(fields).to_pylist())
+    return [list(islice(escaped, len(row))) for row in rows]
 
 
 def save_figure(name: str, figure: "Figure", numbers: "pd.DataFrame") -> "Figure":

@@ -56,6 +56,8 @@ def convert(name: str, value: Any, default: Any) -> Any:
 
     YAML reads `1e-1` as text, so text also becomes a number where the default is one.
     """
+    if value is None and default is not None:
+        raise InputError(f"{name} has no value. Give it one, or leave it out to get {default!r}.")
     if isinstance(value, list):
         sample = default[0] if isinstance(default, list | tuple) and default else None
         return [convert(name, item, sample) for item in value]

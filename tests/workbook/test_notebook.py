@@ -1,0 +1,58 @@
+"""What notebooks call, and `dpcore init`."""
+
+import pandas as pd
+import pytest
+from ipywidgets import IntSlider
+
+from dpcore import InputError
+from dpcore.io import read_table
+from dpcore.plots.style import figure
+from dpcore.workbook import explorer, save_table
+from dpcore.workbook.grid import load_grid
+from dpcore.workbook.notebook import RUN_FOLDER
+
+
+def test_a_saved_table_keeps_a_formula_as_text(tmp_path, monkeypatch):
+    monkeypatch.setenv(RUN_FOLDER, str(tmp_path))
+    table = pd.DataFrame({"label": ["=1+1", 'a,"b"\nc'], "value": [-1 / 3, -2e-9]})
+    save_table("labels", table)
+    path = tmp_path / "out" / "figures" / "labels.csv"
+    assert path.read_text().splitlines()[1] == "'=1+1,-0.333333"
+    assert read_table(path)["label"].tolist() == table["label"].tolist()
+    with pytest.raises(InputError, match="twice"):
+        save_table("labels", table)
+
+
+def test_outside_the_runner_nothing_is_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_table("labels", pd.DataFrame({"value": [1]}))
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_explorer_redraws_and_shows_bad_input_as_a_message():
+    def draw(people):
+        if people > 5:
+            raise InputError("Too many people.")
+        return figure(f"{people} people", size=(2, 1))[0]
+
+    slider = IntSlider()
+    shown = explorer(draw, people=slider)
+    first = bytes(shown.image.value)
+    slider.value = 1
+    assert bytes(shown.image.value) != first
+    slider.value = 9
+    assert (slider.description, shown.message.value) == ("People", "Too many people.")
+
+
+def test_init_writes_a_whole_workbook_and_never_overwrites(tmp_path, cli):
+    folder = tmp_path / "my 教材"
+    assert cli("init", folder)[0] == 0
+    grids = [load_grid(path) for path in folder.glob("papermill_runs/**/*.yml")]
+    assert {"mesh", "census", "contest", "centroids"} <= {grid.study for grid in grids}
+    assert all(step.notebook.is_relative_to(folder) for grid in grids for step in grid.steps)
+
+    mine = folder / "notebooks" / "mesh" / "maps.ipynb"
+    mine.write_text("mine")
+    status, _, message = cli("init", folder)
+    assert (status, mine.read_text()) == (2, "mine")
+    assert "already there" in message
