@@ -1,0 +1,72 @@
+"""How long each lesson takes to run, and each explorer to redraw, beside an empty figure.
+
+A redraw is timed in the kernel, from the change of a control to the finished PNG. Each control
+visits its values once, so that no cache flatters it.
+"""
+
+import contextlib
+import io
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import numpy as np
+from harness import Result, best_of
+from IPython.core.interactiveshell import InteractiveShell
+
+from dpcore.plots.style import figure, png
+from dpcore.workbook.kernel import Job, execute
+from dpcore.workbook.scaffold import shipped_workbook
+from dpcore.workbook.widgets import Explorer
+
+NOTEBOOKS = shipped_workbook() / "notebooks"
+
+
+def explorers(path: Path) -> list[Explorer]:
+    """Run a notebook as far as its last explorer."""
+    cells = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    while cells and "explorer(" not in cells[-1]:
+        cells.pop()
+    shell = InteractiveShell.instance()
+    with contextlib.chdir(path.parent), contextlib.redirect_stdout(io.StringIO()):
+        outcomes = [shell.run_cell(cell) for cell in cells]
+    for outcome in outcomes:
+        outcome.raise_error()
+    return [outcome.result for outcome in outcomes if isinstance(outcome.result, Explorer)]
+
+
+def settings(control: Any) -> list[Any]:
+    if hasattr(control, "options"):
+        options = control.options.items() if isinstance(control.options, dict) else control.options
+        return [option[1] if isinstance(option, tuple) else option for option in options]
+    if hasattr(control, "min"):
+        return np.linspace(control.min, control.max, 5).astype(type(control.value)).tolist()
+    return [not control.value]
+
+
+def redraws(explorer: Explorer) -> list[float]:
+    times = []
+    for control in explorer.controls.values():
+        for value in settings(control):
+            if value != control.value:
+                times.append(best_of(lambda c=control, v=value: c.set_trait("value", v), 1))
+    return times
+
+
+def run_lesson(path: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        if error := execute(Job(path.name, path.read_bytes(), folder=Path(folder))).error:
+            raise RuntimeError(f"{path.name}: {error}")
+
+
+def run() -> list[Result]:
+    results = [Result("An empty figure", best_of(lambda: png(figure("Title")[0])), "s")]
+    for path in sorted(NOTEBOOKS.glob("[!.]*/*.ipynb")):
+        for number, explorer in enumerate(explorers(path), start=1):
+            name = f"Slowest redraw: {path.parent.name}/{path.stem}, explorer {number}"
+            results.append(Result(name, max(redraws(explorer)), "s", at_most=0.5))
+    for path in sorted(NOTEBOOKS.glob("lessons/*.ipynb")):
+        seconds = best_of(lambda path=path: run_lesson(path), 1)
+        results.append(Result(f"Lesson {path.stem}, in a new kernel", seconds, "s", at_most=30))
+    return results
