@@ -25,6 +25,8 @@ _MISSING_GLYPH = r"Glyph \d+ .* missing from|Matplotlib currently does not suppo
 def utility_risk(board: pd.DataFrame, round: int, caption: str = "") -> Figure:
     """Each entry's utility loss against its risk, over lines of equal score."""
     entries = _entries(board, round)
+    if entries.opponent.any():
+        caption = f"Grey points are built-in opponents. {caption}"
     fig, ax = _chart("Utility against risk: lower left is better", caption)
     loss, risk = entries[f"loss_{round}"].to_numpy(), entries[f"risk_{round}"].to_numpy()
     right, top = max(loss.max(initial=0), 0.02) * 1.25, max(risk.max(initial=0), 0.1) * 1.12
@@ -71,8 +73,8 @@ def rank_change(board: pd.DataFrame, caption: str = "") -> Figure:
         colour = GREEN if after < before else RED if after > before else GREY
         ax.plot([0, 1], place, "o-", color=colour, linewidth=3, markersize=9)
         style: dict[str, Any] = {"va": "center", "fontsize": 13, "parse_math": False}
-        ax.text(-0.06, place[0], f"{_short(name)}  {before}", ha="right", **style)
-        ax.text(1.06, place[1], f"{after}  {_short(name)}", ha="left", **style)
+        ax.text(-0.06, place[0], f"{_short(name)} #{before}", ha="right", **style)
+        ax.text(1.06, place[1], f"#{after} {_short(name)}", ha="left", **style)
     ax.set(xlim=(-1.1, 2.1), ylim=(max(len(board), 1) + 0.5, 0.5), yticks=[])
     ax.set_xticks([0, 1], ["First round", "Final"])
     ax.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=14)

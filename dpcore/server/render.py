@@ -24,6 +24,7 @@ EXPECTED = (
     sqlite3.OperationalError,
     OSError,
 )
+_NO_PAGE = "There is no such page."
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("dpcore.server"),
@@ -69,9 +70,10 @@ def explain(request: Request, error: Exception) -> Response:
     if isinstance(error, InputError):
         status, problem = status_of(error), str(error)
     elif isinstance(error, HTTPException):
-        status, problem = error.status_code, error.detail
+        status = error.status_code
+        problem = _NO_PAGE if status in (404, 405) else error.detail
     elif isinstance(error, RequestValidationError):
-        status, problem = 404, "There is no such page."
+        status, problem = 404, _NO_PAGE
     elif isinstance(error, ClientDisconnect):
         status, problem = 400, "The upload was cut short."
     else:

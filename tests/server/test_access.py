@@ -12,6 +12,7 @@ from dpcore.server.app import ROUTERS
 from dpcore.server.database import Database
 
 VALUES = {"round": "12", "team": "1", "target": "1", "kind": "MTP", "name": ["attacks"]}
+DIGITS = bytes(code if code in b"0123456789" else ord(" ") for code in range(256))
 
 
 def paths(method):
@@ -26,7 +27,7 @@ def paths(method):
 
 def holds(answer, rows):
     """Whether a response lists these rows in order, as text or packed, counted from 0 or 1."""
-    numbers = f" {' '.join(re.findall('[0-9]+', answer.text))} "
+    numbers = f" {' '.join(answer.content.translate(DIGITS).decode().split())} "
     return any(
         f" {' '.join(map(str, form))} " in numbers or form.astype("<i4").tobytes() in answer.content
         for form in (rows, rows + 1)

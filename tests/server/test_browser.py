@@ -89,6 +89,7 @@ def test_three_teams_play_a_whole_contest(chromium, hosted, shop, entries, tmp_p
         [f"{rate:.2%}" for rate in score.reidentification.values()]
     )
     expect(a.locator(".checks .tag")).to_have_text(["passes", "passes"])
+    expect(teacher.locator("#entered")).to_contain_text("3 of 3 teams")  # with no reload
 
     press(teacher, "First round: re-identify")
     b.get_by_role("link", name="Continue").click()  # the open page has noticed

@@ -54,22 +54,25 @@ addEventListener("submit", (event) => {
 });
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-// The leaderboard and the charts redraw themselves. A page with forms only says that the phase moved.
-const live = ["leaderboard", "charts"].includes(document.body.dataset.page);
-let shown = document.querySelector("main").innerHTML;
+// Parts marked data-live redraw themselves. A team's page only says that the phase has moved,
+// since a redraw would drop the files that it holds.
+const liveParts = (page) => [...page.querySelectorAll("[data-live]")];
+const live = liveParts(document).length > 0;
+const source = document.body.dataset.page === "organiser" ? "/organiser" : location.href;
 let offline = false;
 
 async function refresh() {
-  const response = await fetch(live ? location.href : "/api/contest");
+  const response = await fetch(live ? source : "/api/contest");
+  if (response.status === 401) return say("You have been signed out.");
   if (!response.ok) throw new Error(response.statusText);
   if (offline) say("");
   offline = false;
   if (live) {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const main = page.querySelector("main");
-    if (main.innerHTML === shown) return;
-    shown = main.innerHTML;
-    document.querySelector("main").replaceWith(main);
+    for (const part of liveParts(page)) {
+      const shown = document.getElementById(part.id);
+      if (!shown.isEqualNode(part)) shown.replaceWith(part);
+    }
   } else {
     const { stage, phase } = await response.json();
     if (stage === Number(document.body.dataset.stage)) return;
