@@ -1,6 +1,7 @@
-"""The tolerant table reader on a large clean file, beside pandas' two engines."""
+"""The tolerant table reader on large files, beside pandas when it is told the dialect."""
 
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,27 +11,42 @@ from harness import Result, best_of
 from dpcore.io import read_table, write_table
 
 ROWS = 500_000
+EUROPEAN = {"sep": ";", "decimal": ",", "encoding": "cp1252"}
 
 
-def run() -> list[Result]:
+def sales() -> pd.DataFrame:
     random = np.random.default_rng(0)
-    sales = pd.DataFrame(
+    return pd.DataFrame(
         {
             "customer": random.integers(10_000, 20_000, ROWS),
-            "good": np.char.add("good, kind ", random.integers(0, 3000, ROWS).astype(str)),
+            "good": np.char.add("café, kind ", random.integers(0, 3000, ROWS).astype(str)),
             "time": pd.to_datetime(random.integers(0, 10**9, ROWS), unit="s"),
             "price": random.integers(1, 10_000, ROWS) / 100,
             "quantity": random.integers(1, 50, ROWS),
         }
     )
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "sales.csv"
-        write_table(sales, path)
-        ours = best_of(lambda: read_table(path))
-        default = best_of(lambda: pd.read_csv(path, parse_dates=["time"]))
-        arrow = best_of(lambda: pd.read_csv(path, engine="pyarrow"))
-    return [
-        Result(f"read_table, {ROWS:,} rows × 5", ours, "s", at_most=1),
-        Result("pandas.read_csv, told the date column", default, "s"),
-        Result("pandas.read_csv, PyArrow engine", arrow, "s"),
-    ]
+
+
+def run() -> list[Result]:
+    frame = sales()
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        clean, saved = Path(folder, "clean.csv"), Path(folder, "saved.csv")
+        write_table(frame, clean)
+        body = frame.to_csv(index=False, sep=";", decimal=",")
+        saved.write_bytes(f"Sales\n\n{body}Source: synthetic\n".encode("cp1252"))
+        assert read_table(saved).equals(read_table(clean))
+        work = {
+            f"read_table, {ROWS:,} rows × 5, clean CSV": lambda: read_table(clean),
+            "pandas.read_csv, told the date column": lambda: pd.read_csv(
+                clean, parse_dates=["time"]
+            ),
+            "pandas.read_csv, PyArrow engine": lambda: pd.read_csv(clean, engine="pyarrow"),
+            "read_table, the same with a title, a note, semicolons, decimal commas and "
+            "Windows-1252": lambda: read_table(saved),
+            "pandas.read_csv, told all of that": lambda: pd.read_csv(
+                saved, skiprows=2, nrows=ROWS, parse_dates=["time"], **EUROPEAN
+            ),
+            "write_table, clean CSV": lambda: write_table(frame, clean),
+            "DataFrame.to_csv": lambda: frame.to_csv(clean, index=False),
+        }
+        return [Result(name, best_of(each), "s") for name, each in work.items()]

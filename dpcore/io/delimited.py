@@ -24,6 +24,7 @@ _SEPARATORS = "\t;|,"
 _HINT = re.compile(r'\A"?sep=([,;|\t])"?(?=[\r\n])', re.IGNORECASE)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NO_SEPARATOR = "\x1f"
+_MAX_ODD_LINES = 1000
 
 
 def read_delimited(data: bytes, name: str, expect: Sequence[str], options: ReadOptions) -> Cells:
@@ -40,7 +41,7 @@ def read_delimited(data: bytes, name: str, expect: Sequence[str], options: ReadO
     header = layout.find_header(sample, name, expect, options.header_row)
     line_count = text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
     limits.check_table(line_count - header[0], len(header[1]), name)
-    cells = _read_regular(text, header, separator, line_count)
+    cells = _read_regular(text, header, separator, line_count, name)
     if cells is None:
         below = (record for record in _records(text, separator, name) if record[0] > header[0])
         cells = layout.gather(header, below, name, separator)
@@ -114,29 +115,51 @@ def _even_rows(rows: list[list[str]]) -> int:
     return 0 if layout.all_numbers(rows[start]) or unsplit >= count else count
 
 
-def _read_regular(text: str, header: Record, separator: str, line_count: int) -> Cells | None:
-    """The quick way, for a file with one whole row on each line; None for any other."""
+def _read_regular(
+    text: str, header: Record, separator: str, line_count: int, name: str
+) -> Cells | None:
+    """The quick way, for a file with one row on each line; None for any other.
+
+    A few lines with another number of fields, such as notes, are left to `layout.gather`.
+    """
     line, names = header
     start = next(islice(_LINE.finditer(text), line - 1, None)).end()
     body = text[start:].encode("utf-8")
     if body[body.rfind(b"\n", 0, -1) + 1 :].count(b'"') % 2:
         return None
     keys = [str(number) for number in range(len(names))]
+    odd: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[line + row.number] = row.text
+        return "error" if len(odd) > _MAX_ODD_LINES or '"' in row.text else "skip"
+
     try:
         table = pyarrow.csv.read_csv(
             io.BytesIO(body),
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
         )
     except pa.ArrowInvalid:
         return None
-    if table.num_rows != line_count - line or any("\n" in n or "\r" in n for n in names):
+    if table.num_rows + len(odd) != line_count - line or any("\n" in n or "\r" in n for n in names):
         return None
     columns = [column.combine_chunks() for column in table.columns]
     indented = (column.filter(pc.starts_with(column, " ")) for column in columns)
     if b'"' in body and any(pc.any(pc.match_substring_regex(c, '^ +"')).as_py() for c in indented):
         return None  # PyArrow does not see a quote that opens after a space
-    return Cells(names, columns, np.arange(line + 1, line_count + 1), separator)
+    lines = np.arange(line + 1, line_count + 1)
+    if odd:
+        records = [(number, row.split(separator)) for number, row in odd.items()]
+        rest = layout.gather(header, records, name, separator)
+        lines = np.r_[np.delete(lines, [number - line - 1 for number in odd]), rest.lines]
+        order = np.argsort(lines, kind="stable")
+        pairs = zip(columns, rest.columns, strict=True)
+        columns, lines = [pa.concat_arrays(pair).take(order) for pair in pairs], lines[order]
+    return Cells(names, columns, lines, separator)

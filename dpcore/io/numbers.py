@@ -80,7 +80,8 @@ def plain(
             f"is not a number with a decimal {word}. Write the whole column in one way, and "
             "name that way with --decimal.",
         )
-    text = pc.replace_substring_regex(text, "[ ',]" if decimal == "." else "[ '.]", "")
+    for grouping in " '," if decimal == "." else " '.":
+        text = pc.replace_substring(text, grouping, "")
     return pc.replace_substring(text, ",", ".")
 
 

@@ -3,6 +3,7 @@ import io
 import warnings
 from contextlib import suppress
 from datetime import date
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -17,6 +18,7 @@ from dpcore.io.table import ReadOptions, load_table
 WORDS = st.text("ab1 é東,;|\t\"'=+-@#.\n", min_size=1, max_size=6).filter(lambda w: w == w.strip())
 ROWS = st.lists(st.tuples(WORDS, WORDS, st.integers(0, 10**9)), min_size=1, max_size=6)
 NAMES = ["name", "note", "count"]
+FIXED = ReadOptions(separator="comma", header_row=1)
 
 
 def as_csv(rows, separator=",", **dialect):
@@ -82,6 +84,36 @@ def test_a_date_is_read_right_or_called_ambiguous(days, form):
     except InputError as error:
         assert "--date-order" in str(error)
         assert all(day.day <= 12 for day in days)
+
+
+LINES = [
+    "1,x,2",
+    "",
+    " ",
+    ",",
+    "3,y,4,",
+    "5,z",
+    "Note: é",
+    "# a: b",
+    '6,"p\nq",7',
+    '8, "r,s",9',
+    '"',
+]
+
+
+@given(st.lists(st.sampled_from(LINES), max_size=8), st.sampled_from(["\n", "\r\n", "\r"]))
+def test_arrows_quick_reading_agrees_with_the_csv_modules(lines, end):
+    def read():
+        try:
+            table = load_table(end.join(["a,b,c", "0,w,0", *lines]).encode(), options=FIXED)
+        except InputError as error:
+            return str(error)
+        return table.lines.tolist(), table.frame.to_dict("list")
+
+    with warnings.catch_warnings(action="ignore"):
+        quick = read()
+        with mock.patch("dpcore.io.delimited._read_regular", return_value=None):
+            assert read() == quick
 
 
 def damage(data, edits):
