@@ -14,7 +14,7 @@ import pandas as pd
 
 from dpcore import tables
 from dpcore.errors import InputError, unknown
-from dpcore.io.microdata_files import NOT_PRIVATE, about
+from dpcore.io.microdata_files import NOT_PRIVATE, about, warn_of_spellings
 from dpcore.io.output import atomic, check_target
 from dpcore.io.table import ReadOptions, Table, load_table
 from dpcore.io.writers import writer_for
@@ -51,7 +51,10 @@ def tabulate_file(
     table = load_table(path, expect=[request.rows, request.columns], options=reading)
     rows, columns = table.column(request.rows), table.column(request.columns)
     records = table.frame.mask(table.frame == "")
+    warn_of_spellings(table, [rows, columns])
     with ExitStack() as outputs:
+        # Entered first, so saved last: no table is left without the secret that made it.
+        target = outputs.enter_context(atomic(out, [path]))
         protect = _perturbed if request.method == "cell-key" else _suppressed
         published, notes = protect(table, records, rows, columns, request, path, outputs)
         cells = published.astype(object)
@@ -59,7 +62,7 @@ def tabulate_file(
             cells = cells.mask(published.isna(), HIDDEN)
         cells.columns = cells.columns.map(str)
         cells.insert(0, f"{rows} \\ {columns}", published.index.map(str), allow_duplicates=True)
-        write(cells, outputs.enter_context(atomic(out, [path])))
+        write(cells, target)
     return [f"Wrote {out}: {rows} by {columns}, {request.method}.", *notes, NOT_PRIVATE]
 
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -66,6 +67,7 @@ def anonymize_file(
         for name in columns:
             original[name] = table.numbers(name, missing_ok=True)
     with about(table) as cautions:
+        warn_of_spellings(table, strata + ([] if method.numeric else columns))
         released = method.apply(original, columns, options | ({"strata": strata} if strata else {}))
         if released.empty:
             raise InputError("no row would be left. Use fewer columns, or milder options.")
@@ -112,6 +114,21 @@ def about(table: Table) -> Iterator[list[str]]:
     for warning in caught:
         messages.append(str(warning.message))
         warnings.warn(warning.message, stacklevel=3)
+
+
+def warn_of_spellings(table: Table, columns: Sequence[str]) -> None:
+    """Labels are kept as typed, so `Male` and `MALE` are two categories. Say so."""
+    for name in columns:
+        first: dict[str, str] = {}
+        for label in table.text(name).unique():
+            other = first.setdefault(normalize("NFKC", label).casefold(), label)
+            if other != label:
+                warnings.warn(
+                    f"{table.name}, column {name!r}: {other!r} and {label!r} count as different "
+                    "categories. If they are one, spell them alike.",
+                    stacklevel=2,
+                )
+                break
 
 
 def _options(method: Method, request: Request) -> dict[str, Any]:

@@ -44,10 +44,10 @@ def centroids(
     Row order, the index and the other columns are kept. A row with a missing value in
     `columns` comes out missing in all of them. `small` says what happens to a stratum of fewer
     than k complete rows: "error", "drop" or "merge". A DisclosureWarning tells of values that
-    the method left as they were.
+    the method left as they were. Rescaling can take a value outside the true range:
 
     >>> centroids(pd.DataFrame({"x": [1, 2, 4, 9]}), ["x"]).x.round(2).tolist()
-    [0.15, 0.15, 0.15, 7.27]
+    [-0.45, -0.45, -0.45, 6.67]
     """
     steps = centroid_steps(frame, columns, k=k, strata=strata, small=small)
     _warn_of_true_values(steps)

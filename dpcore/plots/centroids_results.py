@@ -73,11 +73,9 @@ def risk_loss_map(scores: pd.DataFrame, caption: str) -> Figure:
             ax.plot(x, y, linestyle="--" if random else "-", markersize=5, label=method, **style)
             ax.plot(x.iloc[0], y.iloc[0], markersize=10, **style)
         if method == PRIVATE:
-            for row in path.itertuples():
+            for row, side in ((path.iloc[0], "right"), (path.iloc[-1], "left")):
                 place = (row.propensity, row.membership)
-                axes[0].annotate(
-                    row.setting, place, (0, -22), textcoords="offset points", ha="center"
-                )
+                axes[0].annotate(row.setting, place, (0, -16), textcoords="offset points", ha=side)
     axes[0].set(title="Who is in the data?", ylabel="Membership advantage (2·AUC − 1)")
     axes[1].set(title="Which row is theirs?", ylabel="Share linked to their own row")
     for ax in axes:
@@ -112,6 +110,7 @@ def attacks(scores: pd.DataFrame, caption: str) -> Figure:
             _k_axis(ax, part)
         top.plot(part.k, 1 / part.k, ":", color=TRUTH, label="1/k, the most k-anonymity allows")
         top.set(title=f"{dimensions} column{'s' * (dimensions > 1)}", ylim=(0, 1.03))
+    axes[1, 0].set_ylim(top=1.35 * scores[list(guessing)].max(axis=None))  # room for the legend
     axes[0, 0].set_ylabel("Share linked to their own row")
     axes[1, 0].set_ylabel(f"Error for the most extreme person\n({SD})")
     for ax in axes[:, 0]:

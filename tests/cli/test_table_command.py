@@ -65,6 +65,11 @@ def test_totals_that_would_give_a_cell_away_are_left_out(run, people):
     assert lines() == ["a \\ b,x,y,z", "007,NA,20,30"]
 
 
+def test_labels_that_differ_only_in_case_are_pointed_out(run, people):
+    people.assign(b=people.b.mask(people.id == 9, "Y")).to_csv("in.csv", index=False)
+    assert "'y' and 'Y' count as different" in run()[2]
+
+
 def test_cell_keys_repeat_with_the_secret_that_the_first_run_made(run, people):
     options = "--method cell-key --secret key.json --id id"
     out = run(options)[1]
