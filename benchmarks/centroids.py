@@ -1,0 +1,116 @@
+"""Centroids, MDAV and optimal suppression, each beside the usual way of computing it."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from harness import Result, best_of
+from scipy.optimize import linprog
+from scipy.sparse import eye_array, hstack, kron, vstack
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from dpcore.errors import DisclosureWarning
+from dpcore.microdata import centroids, mdav
+from dpcore.tables import audit, suppress
+
+XY = ["x", "y"]
+K = 3
+SIDE = 30
+
+
+def plain_centroids(frame: pd.DataFrame) -> pd.DataFrame:
+    """SciPy's threaded k-d tree, with no care for ties, strata or missing values."""
+    z = ((frame - frame.mean()) / frame.std()).to_numpy()
+    means = z[KDTree(z, balanced_tree=False).query(z, K, workers=-1)[1]].mean(axis=1)
+    return pd.DataFrame(means / means.std(axis=0, ddof=1), columns=XY) * frame.std() + frame.mean()
+
+
+def plain_mdav(frame: pd.DataFrame) -> list[np.ndarray]:
+    """The groups' means, by vectorised scans of all the rows that are left."""
+    left, means = ((frame - frame.mean()) / frame.std()).to_numpy(), []
+    while len(left) >= 2 * K:
+        distance = cdist(left.mean(axis=0)[None], left, "sqeuclidean")[0]
+        for _ in range(1 + (len(left) >= 3 * K)):
+            distance = cdist(left[None, distance.argmax()], left, "sqeuclidean")[0]
+            group = distance.argpartition(K)[:K]
+            means.append(left[group].mean(axis=0))
+            left, distance = np.delete(left, group, axis=0), np.delete(distance, group)
+    return [*means, left.mean(axis=0)]
+
+
+def sequential_suppression(counts: np.ndarray) -> np.ndarray:
+    """The usual heuristic: for each small cell in turn, a linear programme finds the cheapest
+    way to raise it by 1 within the margins, and the cells that change are hidden."""
+    flat, line = counts.ravel(), np.ones((1, SIDE))
+    sums = vstack([kron(eye_array(SIDE), line), kron(line, eye_array(SIDE))])
+    balance, hidden = hstack([sums, -sums]), (flat > 0) & (flat < 5)
+    for cell in np.flatnonzero(hidden):
+        bounds = np.column_stack([np.zeros(2 * flat.size), np.append(np.ones(flat.size), flat > 0)])
+        bounds[cell], bounds[flat.size + cell] = 1, 0
+        found = linprog(np.tile(~hidden, 2), A_eq=balance, b_eq=np.zeros(2 * SIDE), bounds=bounds)
+        if found.success:
+            up, down = found.x.reshape(2, -1)
+            hidden |= np.abs(up - down) > 0.5
+    return hidden
+
+
+def _records(rng: np.random.Generator) -> list[Result]:
+    million = pd.DataFrame(rng.normal(size=(1_000_000, 2)), columns=XY)
+    frame, results = million[:100_000], []
+    for rows, target in ((frame, 0.3), (million, 5)):
+        ours = best_of(partial(centroids, rows, XY))
+        results += [
+            Result(f"centroids, {len(rows):,} rows × 2, k = 3", ours, "s", at_most=target),
+            Result("  a plain k-d tree query", best_of(partial(plain_centroids, rows)), "s"),
+        ]
+    tied = frame.round(2).assign(stratum=rng.integers(0, 10, len(frame)))
+    wide = pd.DataFrame(rng.normal(size=(len(frame), 5)))
+    return [
+        *results,
+        Result(
+            "centroids, 100,000 rows × 2, rounded, in 10 strata",
+            best_of(lambda: centroids(tied, XY, strata="stratum")),
+            "s",
+        ),
+        Result("centroids, 100,000 rows × 5", best_of(lambda: centroids(wide, range(5))), "s"),
+        Result("MDAV, 100,000 rows × 2, k = 3", best_of(lambda: mdav(frame, XY), 1), "s", 30),
+        Result("  full scans in NumPy", best_of(lambda: plain_mdav(frame), 1), "s"),
+        Result("MDAV, 100,000 rows × 5", best_of(lambda: mdav(wide, range(5)), 1), "s", 30),
+    ]
+
+
+def _tables(rng: np.random.Generator) -> list[Result]:
+    shape = (SIDE, SIDE)
+    tables = [
+        table
+        for _ in range(3)
+        for table in (
+            rng.poisson(8, shape),
+            rng.poisson(12, shape),
+            rng.integers(0, 200, shape),
+            rng.integers(1, 30, shape) * (rng.random(shape) < 0.15),
+        )
+    ]
+    slowest = max(best_of(partial(suppress, table), 1) for table in tables)
+    slowest_peer = max(best_of(partial(sequential_suppression, table), 1) for table in tables)
+    small = sum(((table > 0) & (table < 5)).sum() for table in tables)
+    ours = sum(suppress(table).isna().to_numpy().sum() for table in tables) - small
+    theirs = sum(sequential_suppression(table).sum() for table in tables) - small
+    dense = rng.poisson(3, shape)
+    shown = suppress(dense)
+    return [
+        Result("optimal suppression, slowest of 12 tables of 30 × 30", slowest, "s", at_most=10),
+        Result("  sequential linear programmes", slowest_peer, "s"),
+        Result("further cells hidden in those tables, optimal", ours, "cells", at_most=theirs),
+        Result("  sequential linear programmes", theirs, "cells"),
+        Result(
+            "audit of a 30 × 30 table, mostly hidden", best_of(lambda: audit(dense, shown)), "s"
+        ),
+    ]
+
+
+def run() -> list[Result]:
+    with warnings.catch_warnings(action="ignore", category=DisclosureWarning):
+        return _records(np.random.default_rng(0)) + _tables(np.random.default_rng(1))

@@ -1,0 +1,15 @@
+version: 1
+study: centroids
+seed: 1987
+datasets: [travel-modes, cnsim]
+steps:
+  - notebook: notebooks/centroids/steps.ipynb
+    datasets: [slides-21]
+  - notebook: notebooks/centroids/safe_outputs.ipynb
+  - notebook: notebooks/centroids/sweep.ipynb
+    axes: {depth: [0, 1, 2]}
+    summary: notebooks/centroids/open_questions.ipynb
+  - notebook: notebooks/centroids/risk_and_loss.ipynb
+  - notebook: notebooks/centroids/limits.ipynb
+  - notebook: notebooks/centroids/three_dimensions.ipynb
+    datasets: [travel-modes]
