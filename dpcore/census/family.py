@@ -10,8 +10,8 @@ import numpy as np
 class Margin:
     """What is known of one table in each of some areas: a noisy value, and exact bounds.
 
-    `groups` gives the table's cell for each cell of the schema. `weights` has one inverse
-    variance for each area, and the other arrays are (areas × the table's cells).
+    `groups` gives the table's cell for each cell of the schema. The other arrays are
+    (areas × the table's cells); `weights`, the inverse variances, may have one column for all.
     """
 
     groups: np.ndarray
@@ -57,7 +57,7 @@ class Family:
             sums[:, columns] = margin.groups[cells, None] == groups
             if margin.values is not None and margin.weights is not None:
                 values[:, columns] = margin.values[areas, groups]
-                weights[:, columns] = margin.weights[areas, None]
+                weights[:, columns] = margin.weights[areas].take(groups, axis=1, mode="clip")
             if margin.low is not None and margin.high is not None:
                 low[:, columns] = margin.low[areas, groups]
                 high[:, columns] = margin.high[areas, groups]

@@ -1,25 +1,23 @@
-"""Weighted non-negative least squares for many families at once, by Douglas–Rachford splitting.
+"""Weighted non-negative least squares for many families at once.
 
-Each step alternates two easy problems. One treats every cell and every sum as a free number, so
-that it is a weighted mean, clipped to the bounds. The other projects onto tables whose sums are
-right and which add up to the parent. All children have the same tables, so its matrix is the
-Kronecker product of "subtract the mean child" and one small matrix for each family. Families of
-like shape are padded into one array, and a step is then a few NumPy calls for all of them.
+Families of like shape are padded into one stack and solved by splitting. The rare one that is slow
+to converge, as when its weights differ a millionfold, goes to a general solver.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from dpcore.census.family import Family
+from dpcore.census.programme import Programme
+from dpcore.census.splitting import Stack, iterate
 
-BATCH = 30_000
+BATCH = 20_000
 """Numbers in a batch's arrays: enough to hide Python's overhead, few enough to stay in cache."""
-TOLERANCE = 1e-7
-"""The mean squared disagreement of the two halves at which to stop, in units of noise variance."""
-RELAXATION = 1.8
-CHECK_EVERY = 10
-MAX_STEPS = 3000
+TOLERANCE = 4e-6
+"""The mean squared disagreement at which to stop, in units of the smallest noise variance."""
+RAKINGS = 4
 
 
 def fit(families: Sequence[Family], tolerance: float = TOLERANCE) -> list[np.ndarray]:
@@ -47,23 +45,25 @@ def _batches(families: Sequence[Family]) -> Iterator[list[int]]:
         yield batch
 
 
-def _metric(family: Family, expand: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """The step's metric, one number for each column. It affects the speed, not the answer.
+def _metric(family: Family, expand: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The step's metric, which affects the speed alone, and the strictness of the stopping rule.
 
-    A column that stays clear of its bounds converges fastest under its own weight. A cell that is
+    A column that stays clear of its bounds converges fastest near its own weight. A cell that is
     often 0, being small beside its noise, adds the precision that the other columns lend it.
     """
     size = len(family.cells)
     weights, typical = family.weights.mean(axis=0), np.maximum(guess[:, :size].mean(axis=0), 0)
     stiffest = (expand @ weights).max()
-    metric = weights + weights[weights > 0].min()
-    metric += stiffest * (family.low == family.high).mean(axis=0) * (np.arange(len(metric)) >= size)
+    fixed = (family.low == family.high).mean(axis=0)
+    metric = 0.6 * weights + weights[weights > 0].min()
+    metric[size:] += stiffest * fixed[size:]
     trial = stiffest / (1 + typical**2 * stiffest)
     variance = np.diag(np.linalg.inv((expand * metric) @ expand.T + np.diag(trial)))
     lent = np.maximum(1 / variance - trial, metric[:size])
-    fixed = (family.low == family.high)[:, :size].mean(axis=0)
-    metric[:size] += lent * np.maximum(fixed, 1 / (1 + 0.2 * typical * np.sqrt(lent)))
-    return metric
+    metric[:size] += lent * np.maximum(fixed[:size], 0.8 / (1 + 0.5 * typical * np.sqrt(lent)))
+    # A miss at an invariant changes the objective in proportion; elsewhere, by its square.
+    strictness = np.maximum(1, stiffest / metric) * np.where(family.low.any(axis=0), 20, 1)
+    return metric, strictness / len(metric)
 
 
 def _projection(expand: np.ndarray, metric: np.ndarray) -> np.ndarray:
@@ -73,71 +73,78 @@ def _projection(expand: np.ndarray, metric: np.ndarray) -> np.ndarray:
 
 
 def _first_guess(family: Family, expand: np.ndarray) -> np.ndarray:
-    """Least squares without the inequalities. In whatever no table measures, a child is taken to
-    resemble its parent."""
+    """Least squares without the inequalities.
+
+    Where the tables leave a choice, the iteration ends near this guess. So whatever no table
+    measures is filled in by `_rake`, and corrections fall mostly on the parent's larger cells.
+    """
     weights = family.weights.mean(axis=0)
     exact = (family.low == family.high).all(axis=0)
     values = np.where(exact, family.low, family.values)
     metric = np.where(exact, 100 * weights.max(), weights)
     blind = metric == 0
-    project = _projection(expand, np.where(blind, 1e-6 * metric[~blind].min(), metric))
+    faint = 1e-4 * metric[~blind].min()
     if family.parent is None:
-        return values @ project
+        return values @ _projection(expand, np.where(blind, faint, metric))
     parent = family.parent @ expand
-    values[:, blind] = np.outer(values @ (metric * parent) / (metric @ parent**2), parent[blind])
-    guess = values @ project
+    if blind.any():
+        values[:, blind] = (_rake(family, values, ~blind) @ expand)[:, blind]
+    smallness = np.maximum(parent.min() / parent, 1e-4)
+    guess = values @ _projection(expand, np.where(blind, faint * smallness, metric))
     return guess + parent / family.children - guess.mean(axis=0)
 
 
-def _solve(families: Sequence[Family], tolerance: float) -> list[np.ndarray]:
-    count = len(families)
-    rows, columns = np.max([family.values.shape for family in families], axis=0)
-    # The iteration works on the distance from a first guess. That is about as large as the noise,
-    # so single precision is enough even for a nation.
-    keep, pull, low, high, state = np.zeros((5, count, rows, columns), np.float32)
-    project = np.zeros((count, columns, columns), np.float32)
-    average, metric = np.zeros((count, 1, rows), np.float32), np.zeros((count, columns), np.float32)
-    guesses = []
-    for index, family in enumerate(families):
-        height, width = family.values.shape
-        here = (index, slice(height), slice(width))
-        expand = family.expand(np.eye(len(family.cells)))
-        guess = _first_guess(family, expand)
-        rho = _metric(family, expand, guess)
-        if family.parent is not None:
-            average[index, 0, :height] = 1 / height
-        guesses.append(guess[:, : len(family.cells)])
-        trust = family.weights / (family.weights + rho)
-        keep[here], pull[here] = 1 - trust, trust * (family.values - guess)
-        low[here], high[here] = family.low - guess, family.high - guess
-        project[index, :width, :width] = _projection(expand, rho)
-        metric[index, :width] = rho / (height * width)
-    real = np.arange(rows) < np.array([[family.children] for family in families])
-    capped = any(np.isfinite(family.high).any() for family in families)
+def _rake(family: Family, values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Children with their parent's associations between attributes, scaled to their own tables."""
+    assert family.parent is not None
+    size = len(family.cells)
+    targets = np.clip(values, family.low, family.high)[:, size:] + 0.1
+    table = (family.sums.sum(axis=0).cumsum() - 1) // size
+    tables = [table == each for each in np.unique(table[known[size:]])]
+    x = np.where(family.high[:, :size] > 0, 1.0, 1e-9)
+    for _ in range(RAKINGS):
+        x *= family.parent / x.sum(axis=0)
+        for columns in tables:
+            sums = family.sums[:, columns]
+            x *= (targets[:, columns] / (x @ sums)) @ sums.T
+    return x * (family.parent / x.sum(axis=0))
 
-    near, step, mirror = np.empty((3, count, rows, columns), np.float32)
-    for turn in range(1, MAX_STEPS + 1):
-        np.multiply(state, keep, out=near)
-        near += pull
-        np.maximum(near, low, out=near)
-        if capped:
-            np.minimum(near, high, out=near)
-        np.subtract(near, state, out=mirror)
-        mirror += near
-        mirror -= average @ mirror
-        np.matmul(mirror, project, out=step)
-        step -= near
-        if turn % CHECK_EVERY == 0:
-            gaps = (real[:, None, :].astype(np.float32) @ np.square(step))[:, 0] * metric
-            if gaps.sum(axis=1).max() < tolerance:
-                break
-        step *= RELAXATION
-        state += step
-    near = state * keep + pull
-    return [
-        _settle(family, guess + near[index, : len(guess), : guess.shape[1]])
-        for index, (family, guess) in enumerate(zip(families, guesses, strict=True))
-    ]
+
+def _solve(families: Sequence[Family], tolerance: float) -> Iterator[np.ndarray]:
+    stack = Stack.zeros(len(families), *np.max([each.values.shape for each in families], axis=0))
+    frames = [_load(stack, index, family) for index, family in enumerate(families)]
+    solutions, done = iterate(stack, tolerance, families[0].parent is not None)
+    for family, (guess, unit), z, good in zip(families, frames, solutions, done, strict=True):
+        y = guess + z[: len(guess), : len(unit)] / unit
+        yield _settle(family, (y if good else _finish(family, y))[:, : len(family.cells)])
+
+
+def _load(stack: Stack, index: int, family: Family) -> tuple[np.ndarray, np.ndarray]:
+    """Put a family on the stack, as (y − guess) · unit. Gives the guess and the unit.
+
+    That distance is about as large as the noise, so single precision is enough even for a nation.
+    """
+    height, width = family.values.shape
+    here = (index, slice(height), slice(width))
+    expand = family.expand(np.eye(len(family.cells)))
+    guess = _first_guess(family, expand)
+    metric, stack.strictness[index, 0, :width] = _metric(family, expand, guess)
+    unit, trust = np.sqrt(metric), family.weights / (family.weights + metric)
+    stack.keep[here], stack.pull[here] = 1 - trust, trust * (family.values - guess) * unit
+    stack.low[here], stack.high[here] = (family.low - guess) * unit, (family.high - guess) * unit
+    stack.project[index, :width, :width] = _projection(expand * unit, np.ones(width))
+    stack.average[index, 0, :height] = 1 / height
+    return guess, unit
+
+
+def _finish(family: Family, y: np.ndarray) -> np.ndarray:
+    """Solve by the general solver, staying near `y` where the tables leave a choice."""
+    blind = family.weights == 0
+    values = np.where(blind, y, family.values)
+    weights = np.where(blind, 1e-4 * family.weights[~blind].min(), family.weights)
+    programme = Programme.of(replace(family, values=values, weights=weights))
+    z = programme.solve()
+    return y if z is None else values + programme.unit * z.reshape(y.shape)
 
 
 def _settle(family: Family, x: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ LEAST_VARIANCE = 0.01
 """Noise smaller than this is nearly always 0, and a larger weight would only slow the fit."""
 
 Noisy = dict[By, tuple[np.ndarray, np.ndarray]]
-"""Table → its noisy values, and their variance in each area."""
+"""Table → its noisy values and their variances, each as (areas × cells) or (areas × 1)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,22 +99,36 @@ def noisy_tables(measurements: Measurements) -> list[Noisy]:
 
     The pooled estimator goes up the tree first. The sum of the children's tables is a second,
     independent measurement of their parent's, and the two are averaged by inverse variance.
+    Where a child has no units of a type, it adds a certain 0 to that sum in place of noise.
     """
     policy, tree = measurements.policy, measurements.hierarchy
     tables: list[Noisy] = [{} for _ in tree.levels]
     for query in measurements.queries:
-        variance = np.full(len(query.values), max(query.noise.variance, LEAST_VARIANCE))
+        variance = np.full((len(query.values), 1), max(query.noise.variance, LEAST_VARIANCE))
         _pool(tables[tree.depth(query.level)], policy.tables[query.table], query.values, variance)
     if policy.estimator == "pooled":
         for depth in range(len(tables) - 1, 0, -1):
             for by, below in tables[depth].items():
-                _pool(tables[depth - 1], by, *(tree.add_up(a, depth - 1, depth) for a in below))
+                possible = _possible(measurements, depth, by)
+                values, variance = (tree.add_up(a * possible, depth - 1, depth) for a in below)
+                # A cell that no child can have is bounded at 0, so its weight is of no account.
+                variance = np.where(variance > 0, variance, below[1].max())
+                _pool(tables[depth - 1], by, values, variance)
     return tables
+
+
+def _possible(measurements: Measurements, depth: int, by: By) -> np.ndarray | bool:
+    """Which cells of a table the units allow to hold people, in each area."""
+    units = measurements.units
+    if units is None or units.attribute not in by:
+        return True
+    occupied = measurements.hierarchy.add_up(units.counts, depth) > 0
+    return occupied[:, measurements.policy.schema.groups((units.attribute,), by)]
 
 
 def _pool(tables: Noisy, by: By, values: np.ndarray, variance: np.ndarray) -> None:
     if by in tables:
         own, own_variance = tables[by]
         trust = own_variance / (own_variance + variance)
-        values, variance = own + trust[:, None] * (values - own), trust * variance
+        values, variance = own + trust * (values - own), trust * variance
     tables[by] = (values, variance)

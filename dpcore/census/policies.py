@@ -32,18 +32,19 @@ _BUREAU = Policy.from_dict(
 )
 
 # The stratified table keeps about the ε that the Bureau gives it at each level below the nation.
-# Totals take the nation's budget, and most of that of the two tables by type of unit.
+# Totals take most of the nation's budget, and of the two tables by type of unit. The detailed table
+# is measured once, in the nation, and the areas below inherit its associations.
 _TUNED = _BUREAU.but(
     name="tuned-1940",
-    levels={"nation": 0, "state": 0.19, "county": 0.35, "district": 0.46},
+    levels={"nation": 0.01, "state": 0.177, "county": 0.345, "district": 0.468},
     tables={
-        "total": {"by": [], "share": {"county": 0.51, "district": 0.62}},
+        "total": {"by": [], "share": {"county": 0.52, "district": 0.615}},
         "stratified": {
             "by": ["voting_age", "hispanic", "race"],
-            "share": {"state": 0.92, "county": 0.46, "district": 0.34},
+            "share": {"state": 1, "county": 0.465, "district": 0.338},
         },
-        "hhgq": {"by": ["hhgq"], "share": {"county": 0.03, "district": 0.04}},
-        "detailed": {"by": list(_BUREAU.schema.attributes), "share": {"state": 0.08}},
+        "hhgq": {"by": ["hhgq"], "share": {"county": 0.015, "district": 0.047}},
+        "detailed": {"by": list(_BUREAU.schema.attributes), "share": {"nation": 1}},
     },
     estimator="pooled",
     rounding="balanced",
