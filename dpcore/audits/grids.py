@@ -32,7 +32,7 @@ def _output(measured: mesh.Measurements, truth: Callable[[], dict[str, np.ndarra
 
 
 class GridSubject:
-    """One method. A canary is the only person in the first cell of its patch, or is absent."""
+    """One method. A canary is the only person in one cell of its patch, or is absent."""
 
     def __init__(self, method: str) -> None:
         self.method = method
@@ -47,7 +47,8 @@ class GridSubject:
         # budget is spread, the nearer an attack comes to it.
         side = 16 if self.method == "tree" else 2
         patches = np.zeros((len(coins), side, side), dtype=np.int64)
-        patches[:, 0, 0], patches[:, 1, 1] = coins, 3
+        # Off the corner, a canary moves coefficients both ways, so that shared noise shows.
+        patches[:, 1, 0], patches[:, 0, 1] = coins, 3
         return patches.reshape(-1, side)
 
     def view(self, level: str, values: np.ndarray, canaries: int) -> np.ndarray:

@@ -66,17 +66,17 @@ class Rule:
 def best_rule(scores: Floats, coins: Coins, alpha: float, delta: float) -> tuple[float, Rule]:
     """The rule that promises the highest bound, with its promise.
 
-    The promise is no bound, for the rule was fitted to these very coins. It is Wilson's limit, made
-    stricter so that a lucky handful of guesses does not win.
+    The promise is no bound, for the rule was fitted to these very coins. It is Wilson's limit, with
+    `alpha` shared among the thresholds so that a lucky handful of guesses does not win.
     """
-    z = 0.5 - NormalDist().inv_cdf(alpha)
+    values, place = np.unique(scores, return_inverse=True)
+    z = -NormalDist().inv_cdf(alpha / len(values))
 
     def promise(right: Floats, made: Floats) -> Floats:
         right = np.maximum(right - delta * len(coins), 0)
         spread = z * np.sqrt(right * (made - right) / made + z**2 / 4)
         return (right + z**2 / 2 - spread) / (made + z**2)
 
-    values, place = np.unique(scores, return_inverse=True)
     heads, both = np.bincount(place, coins), np.bincount(place).astype(float)
     below = np.cumsum(both - heads), np.cumsum(both)
     above = np.cumsum(heads[::-1])[::-1], np.cumsum(both[::-1])[::-1]

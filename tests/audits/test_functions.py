@@ -63,7 +63,7 @@ def test_floating_point_noise_falls_only_to_its_low_bits():
     assert run(laplace, low_bits=True).refuted
 
 
-def test_a_released_grid_passes_at_its_epsilon_and_fails_at_a_lower_claim():
+def test_a_released_grid_leaks_something_and_no_more_than_its_epsilon():
     def released(grid, rng):
         return mesh.release(grid, epsilon=2, seed=int(rng.integers(2**62))).counts
 

@@ -49,6 +49,11 @@ def test_a_planted_fault_is_caught_by_an_attack(host, trials, fault):
     assert {"attack", "query attack"} & set(report.failed)
 
 
+@pytest.mark.parametrize("method", ["wavelet", "privelet"])
+def test_noise_shared_by_two_coefficients_is_caught(method):
+    assert quick(method, "reused-noise", trials=500).failed == ("attack",)
+
+
 def test_half_the_noise_in_the_real_sampler_is_caught(monkeypatch):
     def halved(scale, size, source):
         return discrete_laplace(scale / 2, size, source)
