@@ -44,7 +44,8 @@ class Shop:
             raise RuleError("M", None, "there are no customers. Give one row for each.")
         repeated = master.customer.duplicated()
         refuse("M", repeated, master.customer, "is listed twice. Give each customer one row.")
-        refuse("T", self.owner < 0, transactions.customer, "is not in M. Use M's customers.")
+        remedy = f"Use M's customers, such as {master.customer[0][:60]!r}."
+        refuse("T", self.owner < 0, transactions.customer, f"is not in M. {remedy}")
 
     def __len__(self) -> int:
         return len(self.master)

@@ -62,7 +62,7 @@ def scorecard(score: Score, title: str, caption: str) -> Figure:
 
 def heat_map(board: pd.DataFrame, caption: str) -> Figure:
     """Every attack against every anonymiser."""
-    fig, ax = figure("Each attack against each anonymiser", caption=caption, size=(10.5, 6.2))
+    fig, ax = figure("Each attack against each anonymiser", caption=caption, size=(11.6, 6.2))
     rates = 100 * board[list(ATTACKS)].T
     sns.heatmap(
         rates,
@@ -106,7 +106,10 @@ def frontier(board: pd.DataFrame, caption: str) -> Figure:
     """Largest U against largest rate. The board needs a `method` column."""
     fig, ax = figure("Utility against re-identification", caption=caption, size=(8.4, 5.4))
     _trade_off(ax, board, "loss")
-    ax.set(xlabel="Largest utility loss, U1 to U4", ylabel=f"{RATE} by the best attack")
+    ax.set(
+        xlabel="Largest utility loss, U1 to U4 (square-root scale)",
+        ylabel=f"{RATE} by the best attack",
+    )
     fig.legend(*ax.get_legend_handles_labels(), loc="outside right center")
     return fig
 
@@ -119,7 +122,7 @@ def frontiers(board: pd.DataFrame, caption: str) -> Figure:
     for ax, name in zip(axes.flat, ("U1", "U2", "U3", "U4"), strict=True):
         _trade_off(ax, board, name)
         ax.set_title(f"{name}  {LABELS[name]}")
-        ax.set(xlabel="Utility loss", ylabel=RATE)
+        ax.set(xlabel="Utility loss (square-root scale)", ylabel=RATE)
         ax.label_outer()
     fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right center")
     return fig
@@ -164,9 +167,15 @@ def _names(board: pd.DataFrame, gap: str) -> list[str]:
     return [f"{name}{'' if ok else gap + '(rejected)'}" for name, ok in board.accepted.items()]
 
 
+def _root(x: np.ndarray) -> np.ndarray:
+    return np.sign(x) * np.sqrt(np.abs(x))
+
+
 def _trade_off(ax: Any, board: pd.DataFrame, loss: str) -> None:
     best = board[study.on_frontier(board, loss)].sort_values(loss)
-    ax.step(best[loss], best.risk, where="post", color=TRUTH, linewidth=1, label="Frontier")
+    end = max(1, board.loss.max())
+    steps = [*best[loss], end], [*best.risk, best.risk.min()]
+    ax.step(*steps, where="post", color=TRUTH, linewidth=1, label="Frontier")
     for number, (method, entries) in enumerate(board.groupby("method", sort=False)):
         colour, marker = PALETTE[number % len(PALETTE)], MARKERS[number % len(MARKERS)]
         faces = [colour if accepted else "none" for accepted in entries.accepted]
@@ -180,5 +189,8 @@ def _trade_off(ax: Any, board: pd.DataFrame, loss: str) -> None:
     ax.plot(
         study.PUBLISHED_UTILITY_RANGE, [study.PUBLISHED_WINNER] * 2, color=ALERT, lw=3, label=winner
     )
-    ax.set_ylim(-0.04, 1.04)
+    ax.set_xscale("function", functions=(_root, lambda x: x * np.abs(x)))
+    ax.set_xticks([0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.7, 1])
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.set(xlim=(-0.001, end), ylim=(-0.04, 1.04))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
