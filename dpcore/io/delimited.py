@@ -33,6 +33,8 @@ def read_delimited(data: bytes, name: str, expect: Sequence[str], options: ReadO
         text += "\n"
     if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
         raise InputError(f"{name} is a web page or XML, not a table. Save or download it again.")
+    if re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', text):
+        raise InputError(f"{name} is JSON, not a table. Export it as CSV.")
     separator = options.separator
     if hint := _HINT.match(text):
         separator, text = separator or hint[1], text[hint.end() :]

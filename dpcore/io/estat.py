@@ -90,7 +90,7 @@ def mesh_grid(
         listed = ", ".join(sorted(surveys))
         warnings.warn(f"These files come from different census tables: {listed}.", stacklevel=3)
     tables = [_without_labels(table, title) for table, title in zip(tables, titles, strict=True)]
-    codes = [table.integers(table.column(*CODE_NAMES)).to_numpy() for table in tables]
+    codes = [_codes(table) for table in tables]
     if not any(map(len, codes)):
         raise InputError(f"{tables[0].name} has no rows of data. Check that it is the right file.")
     digits = len(str(next(part[0] for part in codes if len(part))))
@@ -183,6 +183,15 @@ def _without_labels(table: Table, count: str) -> Table:
     labels = uncoded.copy()
     labels[uncoded] = ~table.text(count)[uncoded].str.fullmatch(r"[\d\s.,+-]*").to_numpy(bool)
     return table.where(~labels)
+
+
+def _codes(table: Table) -> np.ndarray:
+    """The mesh codes, which may be printed with hyphens, as in 5339-46-11-3."""
+    title = table.column(*CODE_NAMES)
+    text = table.text(title)
+    if text.str.fullmatch(r"[0-9]{4}(-[0-9]{1,4}){1,3}(-[1-4])?").all():
+        return text.str.replace("-", "").to_numpy(np.int64)
+    return table.integers(title).to_numpy()
 
 
 def _check_codes(table: Table, codes: np.ndarray, digits: int) -> None:

@@ -99,6 +99,8 @@ def read_grid(paths: Sequence[PathLike], wanted: GridOptions, options: ReadOptio
         )
         return _points(tables, x, y, wanted)
     count = counted[0].column(*([wanted.count] if wanted.count else COUNT_NAMES))
+    if count in (x, y):
+        raise InputError(f"{first.name}: {count!r} cannot be both a position and --count.")
     wanted.allow(
         f"{counted[0].name} has the column {count!r}, so it is a table of cells",
         *("x", "y", "count", "repeats"),

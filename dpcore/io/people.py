@@ -16,7 +16,9 @@ _PERSON = re.compile(
     r"(person|user|device|customer|client|member|respondent|patient|subject)(id|no|number)?|[up]id"
 )
 _ID = re.compile(r"(^|[\s_.-])(id|Id|ID)$|[a-z]I[dD]$")
-_LIKE_COUNT = re.compile(r"n|num|number|freq(uency)?|total|value|(pop(ulation)?|count)\d+|人数")
+_LIKE_COUNT = re.compile(
+    r"n|num|number|freq(uency)?|total|value|(pop(ulation)?|count)\d+|t\d{9}|人数"
+)
 
 
 def owners(tables: list[Table], column: str) -> np.ndarray:

@@ -149,7 +149,13 @@ def _write_netcdf(published: Published, path: Path) -> None:
 
 def _write_geojson(published: Published, path: Path) -> None:
     counts, coded = published.counts, "mesh_digits" in published.counts.attrs
-    if "latitude" not in counts.coords:
+    if "latitude" in counts.coords and abs(counts["latitude"]).max() > 90:
+        warnings.warn(
+            f"{path.name} has latitudes past 90°, which no map can show. Check that the columns "
+            "are in degrees, and that longitude and latitude have not changed places.",
+            stacklevel=2,
+        )
+    elif "latitude" not in counts.coords:
         warnings.warn(
             f"{path.name} is in the grid's own x and y, where GeoJSON readers expect degrees. "
             "Set its coordinate system in your GIS, or name the columns longitude and latitude.",

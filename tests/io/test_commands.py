@@ -45,7 +45,7 @@ WRITERS = [
     "contest anonymize shop --method pseudonyms --out out",
     f"{ATTACK} --out Q.csv",
 ]
-READERS = [WRITERS[n] for n in (0, 4, 7, 8, 9, 10, 11)]
+READERS = {tuple(command.split()[:2]): command for command in WRITERS}.values()
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_an_output_never_overwrites_an_input(run, command):
     assert (status, "--out" in message, files()) == (2, True, before)
 
 
-@pytest.mark.parametrize("command", READERS)
+@pytest.mark.parametrize("command", list(READERS))
 def test_a_table_past_the_limits_is_refused(run, command, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 2)
     before = files()

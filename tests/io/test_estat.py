@@ -61,6 +61,7 @@ def test_separate_joined_zipped_and_resaved_files_agree(write, tmp_path):
         (mesh_text(south) + mesh_text(north).removeprefix(HEADER)).encode("utf-8-sig"),
         (mesh_text(south) + mesh_text(north)).replace(",", "\t").encode("utf-16"),
         mesh_text(south).encode("cp932") + mesh_text(north).encode("utf-8"),
+        b"mesh_code,count\n5132-00-00-2,13\n5233-77-99-4,5\n",
         b"key code;Population\n513200002.0;13\n523377994.0;5\n",
     ):
         (tmp_path / "joined.csv").write_bytes(joined)

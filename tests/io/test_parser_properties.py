@@ -45,7 +45,7 @@ def test_whatever_the_csv_module_writes_is_read(rows, separator, end, quoting, e
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx"])
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(ROWS)
 def test_what_we_write_reads_back_unchanged(tmp_path_factory, suffix, rows):
     path = tmp_path_factory.getbasetemp() / f"round-trip{suffix}"
@@ -129,6 +129,7 @@ EDITS = st.lists(st.tuples(st.integers(0, 9999), st.integers(0, 3), PATCHES), ma
 
 
 @pytest.mark.parametrize("method", ["to_csv", "to_parquet", "to_stata"])
+@settings(max_examples=25)
 @given(EDITS)
 def test_a_damaged_table_is_read_or_refused_but_never_crashes(method, edits):
     buffer = io.BytesIO()

@@ -106,6 +106,7 @@ def test_a_cap_keeps_so_many_points_a_person_and_scales_the_noise(run):
         ((CELLS.replace(",0\n", ",1\n"),), "no empty cell"),
         ((MESH + "64414277,1\n",), "--meshes"),
         ((CELLS, "--out", "out.geojson"), "degrees"),
+        (("lon,lat,count\n35,139,0\n", "--out", "out.geojson"), "changed places"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -166,6 +167,7 @@ def test_nothing_but_positions_is_copied_from_netcdf(run):
         ((CELLS + "0,0,4\n",), "--repeats"),
         ((CELLS + "0,0,4\n", "--bounds", "0,0,3,2", "--cell-size", "1"), "--repeats"),
         ((CELLS.replace("120", "1.5"),), "row 3, column 'count'"),
+        ((CELLS, "--count", "x"), "both a position"),
         ((CELLS, "--id", "x"), "--id does not apply"),
         ((MESH, "--max-points", 2), "--max-points does not apply"),
         ((POINTS,), "--bounds"),

@@ -213,6 +213,7 @@ def test_a_bad_value_is_named_with_its_line_in_the_file(kind, good, bad, cause):
         ('a,b\n1,x\n2,"y\n', "row 3: a quotation mark"),
         ("a,a\n1,2\n", "2 columns are called 'a'"),
         ("<!DOCTYPE html><p>Not found", "web page"),
+        ('{"type": "FeatureCollection", "features": []}', "JSON"),
         (bytes(range(256)), "not a text file"),
         (b"\xd0\xcf\x11\xe0", "old Excel"),
         *[(FORMS[form][:-30], "cut short") for form in ("gzip", "xlsx", "parquet")],
