@@ -32,8 +32,9 @@ def utility_risk(board: pd.DataFrame, round: int, caption: str = "") -> Figure:
     right, top = max(loss.max(initial=0), 0.02) * 1.25, max(risk.max(initial=0), 0.1) * 1.12
     for level in MaxNLocator(8).tick_values(0, right + top)[1:]:
         ax.axline((0, level), slope=-1, color="#dddddd", linewidth=1, zorder=0)
-    colours = [GREY if opponent else BLUE for opponent in entries.opponent]
-    ax.scatter(loss, risk, s=90, c=colours, edgecolors="white", zorder=3)
+    bots = entries.opponent.to_numpy()
+    for chosen, colour in [(bots, GREY), (~bots, BLUE)]:
+        ax.scatter(loss[chosen], risk[chosen], s=90, color=colour, edgecolors="white", zorder=3)
     ax.set(xlim=(-right / 30, right), ylim=(0, top))
     ax.set_xlabel("Utility loss (largest U). Grey lines join equal scores")
     ax.set_ylabel("Risk (share of customers re-identified)")

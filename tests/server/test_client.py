@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import papermill
 import pytest
 
@@ -14,23 +15,24 @@ from dpcore.server import Client, client, practice
 NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "contest" / "play.ipynb"
 
 
-def play(folder, **parameters):
-    """Execute the notebook, and give its outputs as text."""
-    done = papermill.execute_notebook(
-        NOTEBOOK, folder / "play.ipynb", parameters, cwd=folder, progress_bar=False
-    )
-    return str([cell.get("outputs") for cell in done.cells])
-
-
 def test_the_notebook_plays_a_whole_contest_alone(tmp_path):
-    shown = play(tmp_path)
+    done = papermill.execute_notebook(
+        NOTEBOOK, tmp_path / "play.ipynb", cwd=tmp_path, progress_bar=False
+    )
+    shown = str([cell.get("outputs") for cell in done.cells])
     assert "Final: closed" in shown and "cluster bot" in shown and shown.count("image/png") == 3
 
 
-def test_in_a_class_the_notebook_does_not_spend_the_final_entry(site, tmp_path):
+def test_in_a_class_the_notebook_does_not_spend_the_final_entry(site, capsys):
     site.go_to(3)
-    assert "submit_final" in play(tmp_path, address=site.address, secret=site.secrets["a"])
-    assert site.a.results("a") == {}
+    names = {}
+    for cell in nbformat.read(NOTEBOOK, 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+        if "parameters" in cell.metadata.get("tags", ()):
+            names.update(address=site.address, secret=site.secrets["a"])
+    assert "Not sent" in capsys.readouterr().out
+    assert site.a.results("a") == {} and site.a.status()["stage"] == 3
 
 
 def test_a_seeded_practice_repeats_and_stops_when_closed():

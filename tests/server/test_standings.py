@@ -80,7 +80,7 @@ def test_the_charts_draw_the_leaderboard(standings):
     entries = {(1, "a"): (0.1, 0.2), (1, "b"): (0.3, 0.4), (2, "b"): (0.1, 0.1)}
     board = standings(5, entries, [(1, "a", "b", 0.9)]).frame()
     (ax,) = plots.utility_risk(board, 1).axes
-    assert ax.collections[0].get_offsets().tolist() == [[0.1, 0.2], [0.3, 0.9]]
+    assert ax.collections[-1].get_offsets().tolist() == [[0.1, 0.2], [0.3, 0.9]]
     assert [text.get_text() for text in ax.texts] == ["a", "b"]
     (ax,) = plots.automatic_manual(board, 1).axes
     assert [[bar.get_width() for bar in bars] for bars in ax.containers] == [[0.2, 0.4], [0, 0.9]]
