@@ -46,16 +46,21 @@ def errors(truth: Census, private: Census, tables: Mapping[str, Sequence[str]]) 
     return frame.rename_axis(["table", "level"])
 
 
+def size_class(counts: np.ndarray) -> np.ndarray:
+    """The least count of each count's class: 0, 1–2, 3–9, 10–30, 31–99 and so on."""
+    edges = np.r_[0, np.floor(10 ** np.arange(0, 12.5, 0.5)).astype(np.int64)]
+    return edges[np.searchsorted(edges, counts, side="right") - 1]
+
+
 def errors_by_size(true: np.ndarray, private: np.ndarray) -> pd.DataFrame:
-    """Errors in classes of the true count: 1–2, 3–9, 10–31 and so on, two to a factor of 10.
+    """Errors by the `size_class` of the true count, where that is above 0.
 
     `size` is the least count of a class, `bias` the mean error, and `relative` the median absolute
     error as a percentage of the true count.
     """
     held = true > 0
     error = (private - true)[held]
-    edges = np.floor(10 ** np.arange(0, 12.5, 0.5)).astype(np.int64)
-    size = edges[np.searchsorted(edges, true[held], side="right") - 1]
+    size = size_class(true[held])
     frame = pd.DataFrame({"size": size, "error": error, "absolute": np.abs(error)})
     return (
         frame.assign(relative=100 * frame["absolute"] / true[held])
@@ -108,9 +113,10 @@ def group_coefficients(
 
     by = census.schema.order([outcome, control, *groups])
     cells, people = census.schema.labels(by), census.table(census.hierarchy.root, by)[0]
-    group = pd.get_dummies(cells[list(groups)].agg(" ".join, axis=1), dtype=float)
+    names = cells[list(groups)].agg(" ".join, axis=1)
+    group = pd.get_dummies(names, dtype=float)
     controls = pd.get_dummies(cells[control], dtype=float)[list(census.schema.attributes[control])]
     design = pd.concat([group, controls.iloc[:, :-1]], axis=1)[people > 0]
     response = (cells[outcome] != reference).astype(float)[people > 0]
     fitted = WLS(response, design.loc[:, design.any()], weights=people[people > 0]).fit()
-    return fitted.params.reindex(group.columns).rename_axis("group").rename("coefficient")
+    return fitted.params.reindex(names.unique()).rename_axis("group").rename("coefficient")

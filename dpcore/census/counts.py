@@ -1,5 +1,6 @@
 """A census as an array of counts, to and from the long table that files hold."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,10 +11,11 @@ from dpcore.census.hierarchy import Hierarchy
 from dpcore.census.policies import as_policy
 from dpcore.census.policy import Policy
 from dpcore.census.schema import Schema
-from dpcore.errors import InputError, unknown
+from dpcore.errors import DisclosureWarning, InputError, unknown
 
 MAX_COUNTS = 250_000_000
 MAX_PEOPLE = 10**12
+_SUBTOTALS = ("total", "totals", "subtotal", "grand total", "all", "合計", "総数", "小計")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +98,33 @@ def tabulate(
         cell = cell * len(known) + _categories(counts[name], known)
     array = np.zeros(shape, np.int64)
     np.add.at(array, (leaf, cell), _whole(counts["count"]) if "count" in counts else 1)
+    if "count" not in counts:
+        warn_of_people("The table")
+    _warn_of_subtotals(hierarchy)
     census = Census(hierarchy, schema, array)
     return census if units is None else with_units(census, units)
+
+
+def warn_of_people(name: str) -> None:
+    warnings.warn(
+        f"{name} has no 'count' column, so each row is one person. Its areas are taken as public, "
+        "and the release will show that somebody lives in each. To avoid that, give counts that "
+        "list every area, with 0 for the empty ones.",
+        DisclosureWarning,
+        stacklevel=3,
+    )
+
+
+def _warn_of_subtotals(hierarchy: Hierarchy) -> None:
+    for level, codes in hierarchy.leaves.items():
+        for code in codes.unique():
+            if code.casefold() in _SUBTOTALS:
+                warnings.warn(
+                    f"A {level} is named {code!r}. If its rows are subtotals, remove them: "
+                    "they count people twice, which spends twice the stated ε.",
+                    DisclosureWarning,
+                    stacklevel=3,
+                )
 
 
 def with_units(census: Census, units: pd.DataFrame) -> Census:

@@ -4,6 +4,7 @@ Families of like shape are padded into one stack and solved by splitting. The ra
 to converge, as when its weights differ a millionfold, goes to a general solver.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -81,16 +82,15 @@ def _first_guess(family: Family, expand: np.ndarray) -> np.ndarray:
     weights = family.weights.mean(axis=0)
     exact = (family.low == family.high).all(axis=0)
     values = np.where(exact, family.low, family.values)
-    metric = np.where(exact, 100 * weights.max(), weights)
-    blind = metric == 0
-    faint = 1e-4 * metric[~blind].min()
+    blind = (weights == 0) & ~exact
+    # The range of the metric is kept narrow enough for the projection to be computed accurately.
+    metric = np.where(exact, 100, np.maximum(weights / weights.max(), 1e-3))
     if family.parent is None:
-        return values @ _projection(expand, np.where(blind, faint, metric))
+        return values @ _projection(expand, np.where(blind, 1e-6, metric))
     parent = family.parent @ expand
-    if blind.any():
-        values[:, blind] = (_rake(family, values, ~blind) @ expand)[:, blind]
-    smallness = np.maximum(parent.min() / parent, 1e-4)
-    guess = values @ _projection(expand, np.where(blind, faint * smallness, metric))
+    start = _rake(family, values, ~blind) @ expand if blind.any() else 0
+    metric[blind] = 1e-5 * np.maximum(parent.min() / parent[blind], 1e-3)
+    guess = start + np.where(blind, 0, values - start) @ _projection(expand, metric)
     return guess + parent / family.children - guess.mean(axis=0)
 
 
@@ -143,8 +143,15 @@ def _finish(family: Family, y: np.ndarray) -> np.ndarray:
     values = np.where(blind, y, family.values)
     weights = np.where(blind, 1e-4 * family.weights[~blind].min(), family.weights)
     programme = Programme.of(replace(family, values=values, weights=weights))
-    z = programme.solve()
-    return y if z is None else values + programme.unit * z.reshape(y.shape)
+    if (z := programme.solve()) is not None:
+        return values + programme.unit * z.reshape(y.shape)
+    warnings.warn(
+        "A fit did not converge. The release is private and consistent, but may be less accurate "
+        "than its measurements allow. Give the policy's smallest shares more budget.",
+        RuntimeWarning,
+        stacklevel=2,
+    )
+    return y
 
 
 def _settle(family: Family, x: np.ndarray) -> np.ndarray:

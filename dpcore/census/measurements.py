@@ -1,5 +1,6 @@
 """The one door: the only step of TopDown that sees the data."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,7 +13,7 @@ from dpcore.census.hierarchy import Hierarchy
 from dpcore.census.policies import as_policy
 from dpcore.census.policy import Policy
 from dpcore.census.schema import By
-from dpcore.errors import InputError
+from dpcore.errors import DisclosureWarning, InputError
 from dpcore.privacy import (
     REPLACE,
     Budget,
@@ -125,9 +126,7 @@ def measure(census: Census, policy: Policy | str, epsilon: Epsilon, source: Sour
         queries.append(Query(level, table, noise, truth + drawn.reshape(truth.shape)))
     levels = census.hierarchy.levels
     exact = {(depth, by): census.table(levels[depth], by).copy() for depth, by in policy.exact()}
-    invariants = [f"{name} at {level} and above" for name, level in policy.invariants.items()]
-    if census.units is not None:
-        invariants.append(f"occupied units by {census.units.attribute} at {levels[-1]} and above")
+    invariants = _invariants(policy, census.units)
     gaussian = policy.noise == "gaussian"
     receipt = Receipt.of(
         f"topdown ({policy.name})",
@@ -135,13 +134,33 @@ def measure(census: Census, policy: Policy | str, epsilon: Epsilon, source: Sour
         source,
         neighbours=REPLACE,
         sensitivity=sqrt(SENSITIVITY) if gaussian else SENSITIVITY,
-        invariants=tuple(invariants),
+        invariants=invariants,
         delta=policy.delta if gaussian else None,
         notes=(
             "Discrete Gaussian noise; the sensitivity is in the L2 norm."
             if gaussian
             else "Discrete Laplace noise; the sensitivity is in the L1 norm.",
             "The list of areas is taken as public.",
+            *["Invariants are released exactly: the budget does not cover them."]
+            * bool(invariants),
         ),
     )
     return Measurements(policy, census.hierarchy, tuple(queries), exact, census.units, receipt)
+
+
+def _invariants(policy: Policy, units: Units | None) -> list[str]:
+    """What is released exactly, in words."""
+    levels, stated = list(policy.levels), []
+    for depth, by in policy.exact():
+        what = f"people by {' × '.join(by)}" if by else "total"
+        stated.append(f"{what} at {levels[depth]} and above")
+        if by and depth == len(levels) - 1:
+            warnings.warn(
+                f"The policy keeps {what} exact in every {levels[-1]}, so ε does not protect "
+                "those counts at all. Move the invariant to a higher level unless they are public.",
+                DisclosureWarning,
+                stacklevel=3,
+            )
+    if units is not None:
+        stated.append(f"occupied units by {units.attribute} at {levels[-1]} and above")
+    return stated

@@ -142,7 +142,7 @@ class Policy:
 
 
 def _check_keys(document: Mapping[str, Any]) -> None:
-    if document.get("version", VERSION) != VERSION:
+    if str(document.get("version", VERSION)) != str(VERSION):
         raise InputError(
             f"The policy has version {document['version']!r}, and this dpcore reads version "
             f"{VERSION}. Upgrade dpcore."
@@ -218,8 +218,12 @@ def _tables(
         if not complete or not isinstance(table["by"], list | tuple):
             raise InputError(f"Write table {name!r} as {{by: [attribute, …], share: 0.5}}.")
         crossed[name] = schema.order([str(attribute) for attribute in table["by"]])
-        if name == "total" and crossed[name]:
-            raise InputError("The table named 'total' must have 'by: []'. Give it another name.")
+        implied = {**{each: (each,) for each in schema.attributes}, "total": ()}
+        if crossed[name] != implied.get(name, crossed[name]):
+            raise InputError(
+                f"A table named {name!r} must have 'by: [{''.join(implied[name])}]'. "
+                "Give it another name."
+            )
         share = table["share"]
         by_level = share if isinstance(share, Mapping) else dict.fromkeys(levels, share)
         for level in by_level:

@@ -52,6 +52,7 @@ class Programme:
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_threads = False, 1
         settings.tol_gap_rel = settings.tol_feas = tolerance
+        settings.tol_infeas_abs = settings.tol_infeas_rel = 0  # every family has a solution
         linear = np.zeros(len(self.low))
         result = clarabel.DefaultSolver(self.p, linear, matrix, limits, cones, settings).solve()
         return np.array(result.x) if str(result.status).endswith("Solved") else None

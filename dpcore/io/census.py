@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import yaml
 
 from dpcore.census import POLICIES, Census, Policy, Release, synthesize, tabulate
-from dpcore.census.counts import with_units
+from dpcore.census.counts import warn_of_people, with_units
 from dpcore.census.microdata import microdata
 from dpcore.census.policies import as_policy
 from dpcore.errors import DisclosureWarning, InputError, unknown
@@ -69,9 +69,10 @@ def read_census(
     frame = _stream_people(path, columns)
     if frame is None:
         table = load_table(path, expect=(*columns, "count"), options=options)
-        frame = _text(table, columns)
+        frame = _text(table, policy.columns, policy.schema.attributes)
         if table.find("count"):
             frame["count"] = table.counts("count").to_numpy()
+            _warn_of_repeats(table, frame["count"] > 0)
         else:
             _check_people(path, table.columns, columns)
     with _about(path):
@@ -80,15 +81,28 @@ def read_census(
         return census
     _parquet(units)
     table = load_table(units, expect=(*columns, "units"), options=options)
-    frame = _text(table, [*policy.columns, *filter(table.find, policy.schema.attributes)])
+    frame = _text(table, policy.columns, filter(table.find, policy.schema.attributes))
     frame["units"] = table.counts(table.column("units", "count")).to_numpy()
     with _about(units):
         return with_units(census, frame)
 
 
-def _text(table: Table, columns: Sequence[str]) -> pd.DataFrame:
-    frame = pd.DataFrame({name: table.text(name, missing_ok=False) for name in columns})
-    return frame.set_axis(table.lines)
+def _text(table: Table, levels: Iterable[str], attributes: Iterable[str] = ()) -> pd.DataFrame:
+    codes = {name: table.codes(name) for name in levels}
+    categories = {name: table.text(name, missing_ok=False) for name in attributes}
+    return pd.DataFrame(codes | categories).set_axis(table.lines)
+
+
+def _warn_of_repeats(table: Table, occupied: pd.Series) -> None:
+    repeated = table.lines[table.frame.duplicated().to_numpy() & occupied.to_numpy()]
+    if len(repeated):
+        warnings.warn(
+            f"{table.name}, row {repeated[0]} repeats an earlier row in every column "
+            f"({len(repeated):,} rows do). They are added up. If they are the same people, remove "
+            "them: counting somebody twice spends twice the stated ε.",
+            DisclosureWarning,
+            stacklevel=3,
+        )
 
 
 def _check_people(path: PathLike, found: Sequence[str], used: Sequence[str]) -> None:
@@ -98,13 +112,6 @@ def _check_people(path: PathLike, found: Sequence[str], used: Sequence[str]) -> 
                 f"{path} has no column 'count', but has {name!r}. Rename it 'count' if it counts "
                 "people, or remove it if each row is one person."
             )
-    warnings.warn(
-        f"{path} has no 'count' column, so each row is one person. Its areas are taken as public, "
-        "and the release will show that somebody lives in each. To avoid that, give counts that "
-        "list every area, with 0 for the empty ones.",
-        DisclosureWarning,
-        stacklevel=3,
-    )
 
 
 def _parquet(path: PathLike) -> pq.FileMetaData | None:
@@ -131,6 +138,7 @@ def _stream_people(path: PathLike, columns: Sequence[str]) -> pd.DataFrame | Non
         if fold(name) not in names:
             raise InputError(f"{path}: {unknown('column', name, names.values())}")
     _check_people(path, footer.schema.names, columns)
+    warn_of_people(str(path))
     wanted, parts, row = [names[fold(name)] for name in columns], [], 1
     with damaged(str(path), "Parquet"), pq.ParquetFile(Path(path), read_dictionary=wanted) as file:
         for batch in file.iter_batches(STREAM_ROWS // 2, columns=wanted):
@@ -167,8 +175,8 @@ def write_counts(
     inputs: Iterable[PathLike] = (),
 ) -> None:
     """Write counts.parquet and units.parquet, with `note` in their metadata."""
-    if units is None:
-        _refuse_leftover(Path(folder, "units.parquet"))
+    for name in ["receipt.json", "microdata.parquet"] + ["units.parquet"] * (units is None):
+        _refuse_leftover(Path(folder, name))
     with atomic_files(folder, inputs) as stage:
         _write_parquet([counts], stage / "counts.parquet", note)
         if units is not None:
@@ -181,6 +189,11 @@ def check_release_folder(folder: PathLike, people: bool, inputs: Sequence[PathLi
         check_target(Path(folder, name), inputs)
     if not people:
         _refuse_leftover(Path(folder, "microdata.parquet"))
+    if Path(folder, "counts.parquet").exists() and not Path(folder, "receipt.json").exists():
+        raise InputError(
+            f"{Path(folder, 'counts.parquet')} has no receipt, so it may hold true counts, which "
+            "the release would overwrite. Choose another --out."
+        )
 
 
 def write_release(
