@@ -7,6 +7,7 @@ visits its values once, so that no cache flatters it.
 import contextlib
 import io
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def redraws(explorer: Explorer) -> list[float]:
     for control in explorer.controls.values():
         for value in settings(control):
             if value != control.value:
-                times.append(best_of(lambda c=control, v=value: c.set_trait("value", v), 1))
+                times.append(best_of(partial(control.set_trait, "value", value), 1))
     return times
 
 
@@ -67,6 +68,6 @@ def run() -> list[Result]:
             name = f"Slowest redraw: {path.parent.name}/{path.stem}, explorer {number}"
             results.append(Result(name, max(redraws(explorer)), "s", at_most=0.5))
     for path in sorted(NOTEBOOKS.glob("lessons/*.ipynb")):
-        seconds = best_of(lambda path=path: run_lesson(path), 1)
+        seconds = best_of(partial(run_lesson, path), 1)
         results.append(Result(f"Lesson {path.stem}, in a new kernel", seconds, "s", at_most=30))
     return results

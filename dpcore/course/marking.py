@@ -2,7 +2,7 @@
 
 import copy
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -85,8 +85,6 @@ def mark(exercise: str, test: Test, answer: Any) -> Feedback:
 def same(got: Any, right: Any) -> bool:
     """Equality that lets lists, arrays and Series stand for each other, and forgives rounding."""
     try:
-        if isinstance(right, Mapping | set):
-            return bool(type(right)(got) == right)
         ours, theirs = np.asarray(right, dtype=float), np.asarray(got, dtype=float)
     except (TypeError, ValueError):
         return False

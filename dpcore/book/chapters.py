@@ -1,0 +1,104 @@
+"""Which notebooks the book shows, in which order, and with the outputs of which run."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode, v4
+
+from dpcore.course.student import LESSONS
+from dpcore.errors import InputError
+from dpcore.io.datasets import DATASETS, is_present
+from dpcore.workbook.executors import executor
+from dpcore.workbook.grid import GRIDS, NO_DATASET, Grid, Step, load_grid
+from dpcore.workbook.runs import Run, expand, source_digest
+
+START = "notebooks/start.ipynb"
+
+
+@dataclass(frozen=True)
+class Chapter:
+    source: str
+    """Its path in the workbook."""
+    run: Run | None
+    notebook: NotebookNode
+
+    @property
+    def title(self) -> str:
+        prose = "\n".join(c.source for c in self.notebook.cells if c.cell_type == "markdown")
+        heading = re.search(r"^# +(.+)", prose, re.M)
+        return re.sub(r"[*`]", "", heading[1]) if heading else Path(self.source).stem
+
+    @property
+    def folder(self) -> str:
+        return "/".join(self.source.split("/")[1:-1])
+
+
+def read_chapters(root: Path, jobs: int | None, say: Callable[[str], None]) -> list[Chapter]:
+    """Every notebook and Markdown page, in the order in which the start notebook links to them.
+
+    A lesson, or a notebook that a grid runs on a named data set, comes with its outputs. Any
+    other may be somebody's work on confidential data, so it comes with none.
+    """
+    runs = _runs(root)
+    _bring_up_to_date([*dict.fromkeys(n for r in runs.values() for n in (*r.needs, r))], jobs, say)
+    chapters = []
+    for path in sorted((root / "notebooks").rglob("*")):
+        source = path.relative_to(root).as_posix()
+        if path.suffix in (".ipynb", ".md") and "/." not in source:
+            run = runs.get(path.resolve())
+            chapters.append(Chapter(source, run, _read(run.executed) if run else _bare(path)))
+    start = "".join(cell.source for c in chapters if c.source == START for cell in c.notebook.cells)
+    order = [START, *(f"notebooks/{link}" for link in re.findall(r"\]\(([^)#]+)", start))]
+    return sorted(chapters, key=lambda c: [*order, c.source].index(c.source))
+
+
+def _read(path: Path) -> NotebookNode:
+    try:
+        if path.suffix == ".md":
+            return v4.new_notebook(cells=[v4.new_markdown_cell(path.read_text("utf-8-sig"))])
+        return nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        problem = str(error).partition("\n")[0]
+        raise InputError(f"{path} cannot be read ({problem}). Mend it, or move it away.") from None
+
+
+def _bare(path: Path) -> NotebookNode:
+    notebook = _read(path)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = []
+    return notebook
+
+
+def _runs(root: Path) -> dict[Path, Run]:
+    """Each notebook's first run. The lessons make up a grid of their own, and are cached alike."""
+    lessons = [
+        Step(path.stem, path.resolve(), None, [NO_DATASET], {}, {}, {})
+        for path in sorted((root / LESSONS).glob("[!.]*.ipynb"))
+    ]
+    grids = [load_grid(path) for path in sorted((root / GRIDS).glob("*.y*ml"))]
+    grids.append(Grid(root / GRIDS / "book-lessons.yml", root, "lessons", 0, lessons))
+    source = source_digest()
+    first: dict[Path, Run] = {}
+    for grid in grids:
+        for step in grid.steps:
+            usable = [name for name in step.datasets if name not in DATASETS or is_present(name)]
+            if usable and not step.files:
+                for run in expand(grid, step, usable[0], source):
+                    first.setdefault(run.notebook, run)
+    return first
+
+
+def _bring_up_to_date(runs: list[Run], jobs: int | None, say: Callable[[str], None]) -> None:
+    stale = [run for run in runs if not run.is_finished()]
+    say(f"Runs: {len(runs) - len(stale)} up to date, {len(stale)} to execute.")
+    with executor(jobs, None) as start:
+        for summaries in (False, True):
+            started = {run: start(run) for run in stale if bool(run.needs) == summaries}
+            for run, future in started.items():
+                if error := future.result():
+                    raise InputError(f"{run} failed: {error}\nSee {run.executed}")
+                say(f"Executed {run.notebook_name}")

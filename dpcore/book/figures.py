@@ -1,0 +1,57 @@
+"""The stored figures and tables that the book may show."""
+
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from dpcore.errors import InputError
+from dpcore.io.datasets import DATASETS, caption
+from dpcore.workbook.grid import NO_DATASET
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What the grids of one study stored for one data set."""
+
+    study: str
+    dataset: str
+    files: dict[str, bytes]
+
+    def path(self, name: str) -> str:
+        return f"figures/{self.study}/{self.dataset}/{name}"
+
+    @property
+    def caption(self) -> str:
+        return caption(self.dataset) if self.dataset in DATASETS else ""
+
+    def table(self, name: str) -> pd.DataFrame:
+        return pd.read_csv(io.BytesIO(self.files[f"{name}.csv"]))
+
+
+def stored_figures(root: Path) -> list[Figures]:
+    """Everything under figures/ that a grid made from a named data set, or from none.
+
+    Figures compare with the truth, so those made from a user's own files are left out.
+    """
+    found = []
+    for folder in sorted((root / "figures").glob("*/*/")):
+        if dataset := DATASETS.get(folder.name):
+            public = {*dataset.files, *dataset.other_files}
+        elif folder.name == NO_DATASET:
+            public = set()
+        else:
+            continue
+        names: set[str] = set()
+        for path in folder.glob("*.manifest.json"):
+            try:
+                manifest = json.loads(path.read_bytes())
+                names.update(manifest["files"] if set(manifest["data"]) <= public else ())
+            except (ValueError, KeyError, TypeError):
+                raise InputError(f"{path} is damaged. `dpcore run` writes it again.") from None
+        files = {p.name: p.read_bytes() for p in sorted(folder.iterdir()) if p.name in names}
+        if files:
+            found.append(Figures(folder.parent.name, folder.name, files))
+    return found
