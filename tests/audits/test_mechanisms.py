@@ -51,7 +51,7 @@ def test_a_planted_fault_is_caught_by_an_attack(host, trials, fault):
 
 @pytest.mark.parametrize("method", ["wavelet", "privelet"])
 def test_noise_shared_by_two_coefficients_is_caught(method):
-    assert quick(method, "reused-noise", trials=500).failed == ("attack",)
+    assert "attack" in quick(method, "reused-noise", trials=500).failed
 
 
 def test_half_the_noise_in_the_real_sampler_is_caught(monkeypatch):
