@@ -19,6 +19,7 @@ import pytest
 import xarray as xr
 
 from dpcore import InputError
+from dpcore.book.build import _earlier_book
 from dpcore.contest import Score
 from dpcore.io.census import read_census, read_policy
 from dpcore.io.census_measurements import read_measurements
@@ -71,6 +72,10 @@ def test_a_runs_record_and_numbers_open(monkeypatch):
     assert run.is_finished()
     monkeypatch.setattr(runner, "run_step", lambda *_: [run])
     assert results("toy", "draw").error.sel(epsilon=0.1) == 50
+
+
+def test_a_books_listing_opens():
+    assert _earlier_book(Path("book")) == {"index.html"}
 
 
 @pytest.mark.parametrize(
@@ -186,6 +191,7 @@ def test_a_command_refuses_a_later_version(cli, name, command):
     ("name", "read"),
     [
         ("census/receipt.json", lambda name: Receipt.from_dict(stored(name))),
+        ("book/book.json", lambda name: _earlier_book(Path(name).parent)),
         ("contest/score.json", lambda name: Score.from_dict(stored(name))),
         ("contest/contest.sqlite", lambda name: Database(Path(name).parent).exists()),
     ],
