@@ -6,7 +6,11 @@ steps:
   - notebook: notebooks/contest/game.ipynb
   - notebook: notebooks/contest/attacks.ipynb
   - notebook: notebooks/contest/clusters.ipynb
+    datasets: [online-retail]
     parameters: {seeds: 20}
+  - notebook: notebooks/contest/clusters.ipynb
+    datasets: [synthetic-shop]
+    parameters: {seeds: 6}
   - notebook: notebooks/contest/frontier.ipynb
   - notebook: notebooks/contest/settings.ipynb
     datasets: [synthetic-shop]
