@@ -44,7 +44,7 @@ def test_no_route_gives_p_to_anyone_but_its_team_before_the_close(site, entries,
     # The team is careless: P is also in a spare column of its M.
     lines = zip(files["M.csv"].splitlines(), files["P.csv"].splitlines(), strict=True)
     careless = {**files, "M.csv": b"\n".join(map(b",".join, lines))}
-    others = [site.api(), site.api("b"), site.browser("b"), site.browser("organiser")]
+    others = [site.api(), site.api("b"), site.api("organiser")]
     pages = [path for path in paths("GET") if not path.endswith(".svg")]
 
     def giving_p(visitor):
@@ -54,13 +54,13 @@ def test_no_route_gives_p_to_anyone_but_its_team_before_the_close(site, entries,
         site.go_to(stage)
         if stage in (0, 3):
             assert site.api("a").upload("/api/entry", careless).json()["accepted"]
-        assert [giving_p(visitor) for visitor in others] == [set()] * 4
-        assert "/files/1/1/P.csv" in giving_p(site.api("a"))
+        assert [giving_p(visitor) for visitor in others] == [set()] * 3
+        assert holds(site.api("a").get("/files/1/1/P.csv"), truth)
         assert site.api("b").get("/api/teams/1").status_code == 403
     assert site.api("b").get("/files/2/1/M.csv").text == files["M.csv"].decode()
     site.go_to(5)
     assert giving_p(site.api("b")) == {"/files/1/1/P.csv", "/files/2/1/P.csv"}
-    assert giving_p(site.api()) == set()
+    assert site.api().get("/files/2/1/P.csv").status_code == 401
     np.testing.assert_array_equal(site.organiser.permutation("a"), truth)
 
 

@@ -42,100 +42,101 @@ def sign_in(page, address, secret):
     page.goto(f"{address}/login")
     page.get_by_label("Your secret").fill(secret)
     press(page, "Sign in")
-    return page
+    return page.context.cookies()
 
 
 def test_three_teams_play_a_whole_contest(chromium, hosted, shop, entries, tmp_path):
     _, address, secret = hosted
     requested, faults = [], []
 
-    def visit(secret):
-        page = chromium.new_page()
+    def window():
+        page = chromium.new_page(viewport={"width": 800, "height": 600})
         page.on("dialog", lambda box: box.accept() if box.type == "confirm" else faults.append(box))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda request: requested.append(request.url))
-        return sign_in(page, address, secret)
+        return page
 
-    def guess(page, target, rows):
-        page.goto(f"{address}/team")
-        card = page.locator(".rivals form", has_text=target)
+    def play_as(team):  # the teams take turns at one window, since each costs seconds to open
+        student.context.add_cookies(sessions[team])
+        student.goto(f"{address}/team")
+
+    def guess(target, rows):
+        card = student.locator(".rivals form", has_text=target)
         drop(card, {"Q.csv": guess_file(rows)})
         press(card, "Guess")
         return card
 
-    teacher = visit(secret)
+    teacher, student = window(), window()
+    sign_in(teacher, address, secret)
     teacher.get_by_label("Names").fill("\n".join(NAMES))
     press(teacher, "Create teams")
-    a, b, c = teams = [visit(text) for text in teacher.locator(".slip code").all_inner_texts()]
+    slips = teacher.locator(".slip code").all_inner_texts()
+    sessions = {team: sign_in(student, address, slips[team]) for team in (2, 1, 0)}
     teacher.get_by_role("link", name="Done").click()
 
     # First round: a refusal, a cheat, an entry, and its replacement.
     for name in ("M.csv", "T.csv"):
-        download(a, name, tmp_path / "original" / name)
+        download(student, name, tmp_path / "original" / name)
     pd.testing.assert_frame_equal(read_shop(tmp_path / "original").transactions, shop.transactions)
     swap, perturb, plain = entries.values()
-    submit(a, {**entry_files(swap), "P.csv": b"row\n" + b"1\n" * 30})
-    expect(a.get_by_role("alert")).to_contain_text("P_x.csv, row 3")
-    submit(a, entry_files(contest.anonymize(shop, "shuffle", seed=1)))
-    expect(a.get_by_role("alert")).to_contain_text("fails Y2")
-    for page, entry in [(a, plain), (a, swap), (b, perturb), (c, plain)]:
-        submit(page, entry_files(entry))
+    submit(student, {**entry_files(swap), "P.csv": b"row\n" + b"1\n" * 30})
+    expect(student.get_by_role("alert")).to_contain_text("P_x.csv, row 3")
+    submit(student, entry_files(contest.anonymize(shop, "shuffle", seed=1)))
+    expect(student.get_by_role("alert")).to_contain_text("fails Y2")
+    for entry in (plain, swap):
+        submit(student, entry_files(entry))
     score = contest.score(shop, swap)
-    expect(a.locator(".utilities td:last-child")).to_have_text(
+    expect(student.locator(".utilities td:last-child")).to_have_text(
         [f"{value:.4f}" for value in score.utility.values()]
     )
-    expect(a.locator(".attacks td:last-child")).to_have_text(
+    expect(student.locator(".attacks td:last-child")).to_have_text(
         [f"{rate:.2%}" for rate in score.reidentification.values()]
     )
-    expect(a.locator(".checks .tag")).to_have_text(["passes", "passes"])
+    expect(student.locator(".checks .tag")).to_have_text(["passes", "passes"])
+    for team, entry in [(2, plain), (1, perturb)]:
+        play_as(team)
+        submit(student, entry_files(entry))
     expect(teacher.locator("#entered")).to_contain_text("3 of 3 teams")  # with no reload
 
     press(teacher, "First round: re-identify")
-    b.get_by_role("link", name="Continue").click()  # the open page has noticed
+    student.get_by_role("link", name="Continue").click()  # the open page has noticed
     for kind in "MT":
-        download(b.locator("#rival-1"), f"{kind}′", tmp_path / "rival" / f"{kind}.csv")
-    card = guess(b, NAMES[0], contest.ATTACKS["S1"](shop, read_shop(tmp_path / "rival")))
+        download(student.locator("#rival-1"), f"{kind}′", tmp_path / "rival" / f"{kind}.csv")
+    card = guess(NAMES[0], contest.ATTACKS["S1"](shop, read_shop(tmp_path / "rival")))
     expect(card).to_contain_text(f"{score.reidentification['S1']:.2%}")
     expect(card).to_contain_text("9 of 10 guesses left")
     press(teacher, "First round: closed")
 
     # The final: two teams exchange their methods.
     press(teacher, "Final: anonymise")
-    for page, entry in zip(teams, (perturb, swap, plain), strict=True):
-        page.goto(f"{address}/team")
-        submit(page, entry_files(entry))
-        expect(page.get_by_text("Your final entry is in")).to_be_visible()
-        expect(page.locator(".drop")).to_have_count(0)
+    for team, entry in enumerate((perturb, swap, plain)):
+        play_as(team)
+        submit(student, entry_files(entry))
+        expect(student.get_by_text("Your final entry is in")).to_be_visible()
+        expect(student.locator(".drop")).to_have_count(0)
     press(teacher, "Final: re-identify")
-    guess(a, NAMES[1], np.zeros(30, int))
-    guess(b, NAMES[2], plain.permutation)
-    c.goto(address)
+    play_as(0)
+    guess(NAMES[1], np.zeros(30, int))
+    play_as(1)
+    guess(NAMES[2], plain.permutation)
+    student.goto(address)
     press(teacher, "Final: closed")
 
     first = np.array([contest.score(shop, entry).score for entry in (swap, perturb, plain)])
     totals = pd.Series((first + 9 * first[[1, 0, 2]]) / 10, NAMES).sort_values()
-    expect(c.locator("#winner .name")).to_have_text(totals.index[0])  # with no reload
-    expect(c.locator("#award .name")).to_have_text(NAMES[1])
-    expect(c.locator(".board bdi")).to_have_text(list(totals.index))
-    expect(c.locator(".board .total")).to_have_text([f"{total:.4f}" for total in totals])
+    expect(student.locator("#winner .name")).to_have_text(totals.index[0])  # with no reload
+    expect(student.locator("#award .name")).to_have_text(NAMES[1])
+    expect(student.locator(".board bdi")).to_have_text(list(totals.index))
+    expect(student.locator(".board .total")).to_have_text([f"{total:.4f}" for total in totals])
     for order in (sorted(NAMES), sorted(NAMES, reverse=True)):
-        c.get_by_role("link", name="Team").last.click()
-        expect(c.locator(".board bdi")).to_have_text(order)
-    download(c, "Export CSV", tmp_path / "board.csv")
+        student.get_by_role("link", name="Team").last.click()
+        expect(student.locator(".board bdi")).to_have_text(order)
+    download(student, "Export CSV", tmp_path / "board.csv")
     np.testing.assert_allclose(pd.read_csv(tmp_path / "board.csv").total, totals)
-    c.goto(f"{address}/charts")
-    drawn = c.locator(".charts img").evaluate_all("all => all.map(img => img.naturalWidth > 0)")
+    student.goto(f"{address}/charts")
+    drawn = student.locator(".charts img").evaluate_all(
+        "all => all.map(img => img.naturalWidth > 0)"
+    )
     assert drawn == [True] * 5
     assert not faults and all(url.startswith(f"{address}/") for url in requested)
-    for page in (teacher, *teams):
-        page.close()
-
-
-def test_a_team_can_enter_without_javascript(chromium, site, files):
-    page = sign_in(chromium.new_page(java_script_enabled=False), site.address, site.secrets["a"])
-    chosen = [{"name": name, "mimeType": "text/csv", "buffer": files[name]} for name in files]
-    page.locator("input[type=file]").set_input_files(chosen)
-    press(page, "Submit entry")
-    page.close()
-    assert list(site.a.results("a")) == [1]

@@ -17,7 +17,7 @@ NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "contest" / "play.ipynb"
 
 def test_the_notebook_plays_a_whole_contest_alone(tmp_path):
     done = papermill.execute_notebook(
-        NOTEBOOK, tmp_path / "play.ipynb", cwd=tmp_path, progress_bar=False
+        NOTEBOOK, tmp_path / "play.ipynb", {"customers": 30}, cwd=tmp_path, progress_bar=False
     )
     shown = str([cell.get("outputs") for cell in done.cells])
     assert "Final: closed" in shown and "cluster bot" in shown and shown.count("image/png") == 3

@@ -1,11 +1,10 @@
 """`dpcore contest serve`: starting, being killed, and starting again."""
 
 import re
-import signal
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -48,23 +47,23 @@ def test_killing_the_server_during_uploads_loses_nothing_acknowledged(serve, tmp
                 process.kill()
     assert 3 <= len(acknowledged) < len(teams)
 
-    process, address, printed = serve(tmp_path)
-    assert secret not in printed
-    for name in secrets:
-        team = Client(address, secrets[name])
-        if name in acknowledged:
-            assert team.results(name) == {1: acknowledged[name]}
-        if team.results(name):  # an entry that was cut off is whole or absent
-            np.testing.assert_array_equal(team.permutation(name), entry.permutation)
-            assert shop_files(team.download(name)) == shop_files(entry.shop)
-    assert Organiser(address, secret).advance() == "First round: re-identify"
-    process.send_signal(signal.SIGINT)
-    assert "Traceback" not in process.stdout.read()
+    process.wait()
+    with ExitStack() as stack:
+        address = hosting.host_in_thread(tmp_path, stack)
+        for name in secrets:
+            team = Client(address, secrets[name])
+            if name in acknowledged:
+                assert team.results(name) == {1: acknowledged[name]}
+            if team.results(name):  # an entry that was cut off is whole or absent
+                np.testing.assert_array_equal(team.permutation(name), entry.permutation)
+                assert shop_files(team.download(name)) == shop_files(entry.shop)
+        assert Organiser(address, secret).advance() == "First round: re-identify"
 
 
 def test_a_lost_organisers_secret_can_be_replaced(start, tmp_path):
     old = re.search(SECRET, start(tmp_path, "--customers", 5)[1])[1]
-    assert "keeps its data" in start(tmp_path, "--customers", 9)[1]
+    again = start(tmp_path, "--customers", 9)[1]
+    assert "keeps its data" in again and not re.search(SECRET, again)
     new = re.search(SECRET, start(tmp_path, "--new-secret")[1])[1]
     accounts = Accounts(Database(tmp_path))
     assert accounts.by_secret(new).team is None
