@@ -1,0 +1,127 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dpcore import census
+from dpcore.io import census as files
+
+
+@pytest.fixture
+def run(cli, tmp_path, monkeypatch, town_policy, town_counts, town_units):
+    """Run `dpcore census WORDS` in a folder that holds the towns' files."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "p.yml").write_text(files.policy_text(town_policy))
+    town_counts.to_csv("c.csv", index=False)
+    town_units.to_csv("u.csv", index=False)
+    return lambda words: cli("census", *words.split())
+
+
+TOPDOWN = "topdown c.csv --policy p.yml --epsilon 1 --seed 5 --out out"
+
+
+def test_the_command_writes_what_the_library_gives(
+    run, tmp_path, town_policy, town_counts, town_units
+):
+    assert run(f"{TOPDOWN} --units u.csv --microdata")[0] == 0
+    release = census.topdown(town_counts, town_policy, epsilon=1, units=town_units, seed=5)
+    counts, people = (pd.read_parquet(f"out/{name}.parquet") for name in ("counts", "microdata"))
+    assert counts.to_dict("list") == release.counts.to_dict("list")
+    cells = counts[counts["count"] > 0].set_index(list(people))["count"]
+    assert people.value_counts().to_dict() == cells.to_dict()
+    assert json.loads((tmp_path / "out/receipt.json").read_text()) == release.receipt.to_dict()
+
+
+def test_saved_measurements_give_the_same_release_without_the_data(run, tmp_path):
+    run(f"{TOPDOWN} --units u.csv")
+    run("measure c.csv --policy p.yml --epsilon 1 --seed 5 --units u.csv --out m.npz")
+    for name in ("c.csv", "u.csv", "p.yml"):
+        (tmp_path / name).unlink()
+    assert run("estimate m.npz --out later")[0] == 0
+    for name in ("counts.parquet", "receipt.json"):
+        assert (tmp_path / "later" / name).read_bytes() == (tmp_path / "out" / name).read_bytes()
+
+
+def test_a_spreadsheets_file_gives_the_same_release(run, tmp_path, town_counts):
+    run(TOPDOWN)
+    text = town_counts.iloc[::-1, ::-1].rename(columns=str.title).to_csv(sep=";", index=False)
+    (tmp_path / "c.csv").write_text("Census of the towns\n\n" + text, "utf-16", newline="\r\n")
+    assert run(f"{TOPDOWN}2")[0] == 0
+    assert pd.read_parquet("out2/counts.parquet").equals(pd.read_parquet("out/counts.parquet"))
+
+
+def test_a_long_file_of_people_is_counted_in_pieces(run, monkeypatch, town_policy, town_counts):
+    expected = census.tabulate(town_counts, town_policy).counts[1:]
+    town_counts.loc[town_counts.index.repeat(town_counts.pop("count"))].to_parquet("people.parquet")
+    monkeypatch.setattr(files, "STREAM_ROWS", 200)
+    with pytest.warns(UserWarning, match="each row is one person"):
+        assert (files.read_census("people.parquet", town_policy).counts == expected).all()
+
+
+def test_repeated_rows_get_a_warning(run, town_policy, town_counts):
+    pd.concat([town_counts, town_counts]).to_csv("c.csv", index=False)
+    with pytest.warns(UserWarning, match="row 80 repeats"):
+        files.read_census("c.csv", town_policy)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("p.yml", "share: 0.5", "share: 0.4", "p.yml: The shares of the tables at 'region' sum to"),
+        ("c.csv", "prison", "jail", "c.csv: Row 6 has home 'jail'"),
+        ("c.csv", "street", "road", "c.csv: Unknown column 'street'"),
+        ("c.csv", "count", "population", "Rename it 'count'"),
+        ("u.csv", "house,0", "house,9", "u.csv: The units contradict the counts in town 01"),
+    ],
+)
+def test_bad_input_gives_one_message_and_no_output(run, tmp_path, name, old, new, message):
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new, 1))
+    status, _, error = run(f"{TOPDOWN} --units u.csv")
+    assert (status, error.count("\n")) == (2, 1)
+    assert message in error
+    assert not (tmp_path / "out").exists()
+
+
+def test_true_counts_and_a_release_never_share_a_folder(run, tmp_path):
+    run(f"{TOPDOWN} --microdata")
+    assert "microdata.parquet is from an earlier run" in run(TOPDOWN)[2]
+    assert "receipt.json is from an earlier run" in run("synth --scale 0.001 --out out")[2]
+    (tmp_path / "out/receipt.json").unlink()
+    assert "may hold true counts" in run(f"{TOPDOWN} --microdata")[2]
+
+
+def test_measurements_that_are_damaged_or_newer_are_refused(run, tmp_path):
+    run("measure c.csv --policy p.yml --epsilon 1 --out m.npz")
+    with np.load("m.npz") as stored:
+        arrays = dict(stored)
+    header = json.loads(arrays["header"].tobytes()) | {"format_version": 2}
+    np.savez("new.npz", **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    np.savez("cut.npz", **arrays | {"query0": arrays["query0"][:, :1]})
+    for name, message in [
+        ("new.npz", "Upgrade"),
+        ("cut.npz", "cut.npz"),
+        ("c.csv", "does not hold"),
+    ]:
+        status, _, error = run(f"estimate {name} --out out")
+        assert status == 2 and message in error
+
+
+def test_synth_writes_counts_and_units_that_topdown_can_read(run, monkeypatch):
+    monkeypatch.delenv("DPCORE_DATA", raising=False)
+    status, said, _ = run("synth --scale 0.01 --seed 2 --out s")
+    assert status == 0 and "synthetic" in said
+    read = files.read_census("s/counts.parquet", "bureau-1940", "s/units.parquet")
+    made = census.synthesize(0.01, 2, units=True)
+    assert np.array_equal(read.counts, made.counts)
+    assert np.array_equal(read.units.counts, made.units.counts)
+    assert read.hierarchy.leaves.iloc[0, 0] == "01"
+
+
+def test_a_printed_policy_can_be_planned(run, tmp_path):
+    (tmp_path / "t.yml").write_text(run("policy tuned-1940")[1])
+    assert files.read_policy("t.yml") == census.POLICIES["tuned-1940"]
+    expected = census.plan("tuned-1940", 2, {"state": 50}).loc["district", "total"]
+    printed = run("plan --policy t.yml --epsilon 2 --areas state=50")[1]
+    assert printed.splitlines()[-1].split()[:2] == ["district", f"{expected:.1f}"]
+    assert run("plan --policy t.yml --epsilon 2 --areas 50")[0] == 2

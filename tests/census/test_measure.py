@@ -1,0 +1,102 @@
+from dataclasses import replace
+from fractions import Fraction
+from itertools import permutations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from dpcore import census
+from dpcore.census.households import join_sensitivity, measure_households, people_by_size
+from dpcore.errors import DisclosureWarning, InputError
+from dpcore.privacy import Source
+
+
+def noise_of(truth, policy, epsilon, key):
+    measured = census.measure(truth, policy, epsilon, Source(1))
+    [query] = [each for each in measured.queries if (each.level, each.table) == key]
+    return (query.values - census.answers(truth, policy)[key]).ravel(), measured.receipt
+
+
+def test_laplace_noise_has_the_scale_that_the_slides_give(nation):
+    noise, receipt = noise_of(nation, "bureau-1940", 0.25, ("district", "stratified"))
+    expected = stats.dlaplace(0.0421875 / 2)
+    assert noise.var() == pytest.approx(expected.var(), rel=4 * np.sqrt(5 / noise.size))
+    assert sum(query.epsilon for query in receipt.queries) == Fraction(1, 4)
+    assert (receipt.sensitivity, receipt.neighbours) == (2, "replace one person")
+
+
+def test_gaussian_noise_has_the_variance_that_its_rho_pays_for(nation):
+    policy = census.POLICIES["bureau-1940"].but(noise="gaussian", delta=1e-8)
+    noise, receipt = noise_of(nation, policy, 2, ("district", "stratified"))
+    variance = 2 / (2 * receipt.rho * 0.16875)
+    assert noise.var() == pytest.approx(variance, rel=4 * np.sqrt(2 / noise.size))
+    assert receipt.delta == 1e-8
+    assert 1.999 < receipt.epsilon <= 2
+
+
+def test_no_two_queries_share_their_noise(town_policy, town_counts):
+    truth = census.tabulate(town_counts, town_policy)
+    starts = {
+        tuple(noise_of(truth, town_policy, 0.1, key)[0][:2]) for key in town_policy.fractions()
+    }
+    assert len(starts) == len(town_policy.fractions())
+
+
+def test_replacing_a_person_moves_each_query_by_at_most_two(town_policy, town_counts):
+    truth = census.tabulate(town_counts, town_policy)
+    grown = []
+    for place in range(truth.counts.size):
+        counts = truth.counts.copy()
+        counts.flat[place] += 1
+        grown.append(census.answers(replace(truth, counts=counts), town_policy))
+    for key in town_policy.fractions():
+        assert max(np.abs(a[key] - b[key]).sum() for a, b in permutations(grown, 2)) == 2
+
+
+def test_only_unseeded_releases_are_fit_to_publish(town_policy, town_counts):
+    one, other, seeded = (
+        census.topdown(town_counts, town_policy, epsilon=1, seed=seed) for seed in (None, None, 4)
+    )
+    assert one.receipt.publishable and not seeded.receipt.publishable
+    assert (one.census.counts != other.census.counts).any()
+
+
+def test_the_receipt_spells_out_every_invariant(town_policy, town_counts, town_units):
+    policy = town_policy.but(invariants={"detailed": "town"})
+    assert census.topdown(town_counts, policy, epsilon=1, units=town_units).receipt.invariants == (
+        "people by home × age at town and above",
+        "occupied units by home at street and above",
+    )
+
+
+def test_an_exact_table_in_the_smallest_areas_gets_a_warning(town_policy, town_counts):
+    with pytest.warns(DisclosureWarning, match="exact in every street"):
+        census.topdown(town_counts, town_policy.but(invariants={"age": "street"}), epsilon=1)
+
+
+def test_a_census_made_for_another_policy_is_refused(nation):
+    with pytest.raises(InputError, match="other levels or categories"):
+        census.measure(nation, "blocks", 1, Source())
+
+
+@pytest.mark.parametrize("cap", [1, 2, 4])
+def test_the_joins_sensitivity_is_that_of_a_brute_force(cap):
+    changes = [
+        people_by_size(area, sizes + np.array([-1, 1]), 2, cap)
+        - people_by_size(area, sizes, 2, cap)
+        for area in map(np.array, [(0, 0), (0, 1)])
+        for sizes in map(np.array, product(range(1, 7), range(7)))
+    ]
+    assert max(np.abs(change).sum() for change in changes) == join_sensitivity(cap)
+
+
+def test_the_household_table_is_capped_and_gets_noise_for_its_sensitivity():
+    area, size = np.arange(5000), np.full(5000, 9)
+    noisy, receipt = measure_households(area, size, 5000, 4, 2, Source(0))
+    noise = pd.DataFrame(noisy - [0, 0, 0, 4])
+    spread = stats.dlaplace(2 / 14).std()
+    assert noise.mean().abs().max() < 4 * spread / np.sqrt(5000)
+    assert noise.stack().std() == pytest.approx(spread, rel=2 * np.sqrt(5 / noise.size))
+    assert (receipt.epsilon, receipt.sensitivity) == (2, 14)

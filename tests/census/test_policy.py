@@ -1,0 +1,119 @@
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dpcore import census
+from dpcore.errors import DisclosureWarning, InputError
+
+BUREAU = census.POLICIES["bureau-1940"]
+
+
+def test_the_bureaus_fractions_are_those_of_the_slides():
+    slides = {"stratified": "0.16875", "hhgq": "0.05625", "detailed": "0.025"}
+    assert BUREAU.fractions() == {
+        (level, table): Fraction(share)
+        for level in ("nation", "state", "county", "district")
+        for table, share in slides.items()
+    }
+    assert [BUREAU.schema.size(by) for by in BUREAU.tables.values()] == [24, 8, 192]
+
+
+@pytest.mark.parametrize("policy", census.POLICIES.values(), ids=census.POLICIES)
+def test_a_built_in_policy_spends_the_whole_budget_and_survives_a_round_trip(policy):
+    assert sum(policy.fractions().values()) == 1
+    assert census.Policy.from_dict(policy.to_dict()) == policy
+
+
+def test_tuning_keeps_the_invariants_and_the_noise():
+    tuned = census.POLICIES["tuned-1940"]
+    assert (tuned.exact(), tuned.noise, tuned.schema) == (BUREAU.exact(), "laplace", BUREAU.schema)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"levels": {"region": 0.5, "town": 0.3, "street": 0.3}}, "levels sum to 1.1"),
+        ({"tables": {"ages": {"by": ["age"], "share": 0.9}}}, "tables at 'region' sum to 0.9"),
+        ({"levels": {"region": 1.5, "town": -0.5}}, "between 0 and 1"),
+        ({"levels": {"region": 0, "town": 0.5, "street": 0.5}}, "estimator: pooled"),
+        ({"levels": {"region": 0.5, "town": 0.5, "street": 0}}, "lowest level"),
+        ({"tables": {"ages": {"by": ["ag"], "share": 1}}}, "Did you mean 'age'"),
+        ({"tables": {"age": {"by": ["age", "home"], "share": 1}}}, r"by: \[age\]"),
+        ({"tables": {"total": {"by": ["age"], "share": 1}}}, r"by: \[\]"),
+        ({"attributes": {"age": ["child", "child"]}}, "twice"),
+        ({"attributes": {"town": ["a"]}}, "two columns"),
+        ({"invariants": {"total": "city"}}, "Unknown level 'city'"),
+        ({"invariants": {"age": "town", "home": "street"}}, "cross"),
+        ({"noise": "cauchy"}, "Unknown noise"),
+        ({"delta": 1}, "between 0 and 1"),
+        ({"version": 2}, "Upgrade"),
+        ({"invariant": {}}, "Did you mean 'invariants'"),
+    ],
+)
+def test_a_faulty_policy_is_refused_with_its_cause(town_policy, change, message):
+    with pytest.raises(InputError, match=message):
+        town_policy.but(**change)
+
+
+def test_tables_agree_with_pandas_whatever_the_order_of_rows(town_policy, town_counts):
+    counted = census.tabulate(town_counts.sample(frac=1, random_state=0), town_policy)
+    expected = town_counts.pivot_table("count", "town", "age", "sum")[["child", "adult"]]
+    assert (counted.table("town", ["age"]) == expected.to_numpy()).all()
+    assert counted.hierarchy.sizes() == {"region": 1, "town": 3, "street": 12}
+
+
+def test_the_long_table_keeps_empty_areas_and_leading_zeros(town_policy, town_counts):
+    counted = census.tabulate(town_counts, town_policy)
+    frame = counted.to_frame()
+    assert frame.iloc[0][["town", "street", "count"]].tolist() == ["01", "001", 0]
+    assert (census.tabulate(frame, town_policy).counts == counted.counts).all()
+
+
+def test_people_give_the_same_census_as_their_counts_with_a_warning(town_policy, town_counts):
+    people = town_counts.loc[town_counts.index.repeat(town_counts["count"])].drop(columns="count")
+    with pytest.warns(DisclosureWarning, match="areas are taken as public"):
+        counted = census.tabulate(people, town_policy)
+    assert (counted.counts == census.tabulate(town_counts, town_policy).counts[1:]).all()
+
+
+def test_subtotal_rows_get_a_warning(town_policy, town_counts):
+    with pytest.warns(DisclosureWarning, match="twice"):
+        census.tabulate(pd.concat([town_counts, town_counts.assign(street="Total")]), town_policy)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("age", "teen", "Row 7 has age 'teen', which the policy does not declare"),
+        ("street", "", "Row 7 has no street"),
+        ("street", None, "Row 7 has no street"),
+        ("count", -1, "Row 7 has count -1"),
+        ("count", 0.5, "Row 7 has count 0.5"),
+        ("count", np.inf, "sums to over"),
+    ],
+)
+def test_a_faulty_value_is_refused_with_its_row(town_policy, town_counts, column, value, message):
+    frame = town_counts.astype(object)
+    frame.loc[7, column] = value
+    with pytest.raises(InputError, match=message):
+        census.tabulate(frame, town_policy)
+
+
+def test_a_missing_column_is_named(town_policy, town_counts):
+    with pytest.raises(InputError, match="no column 'home'"):
+        census.tabulate(town_counts.drop(columns="home"), town_policy)
+
+
+@pytest.mark.parametrize("units", [0, 1000])
+def test_units_that_contradict_the_counts_are_refused(town_policy, town_counts, town_units, units):
+    town_units.loc[4, "units"] = units
+    with pytest.raises(InputError, match="contradict the counts in town 01, street 002"):
+        census.tabulate(town_counts, town_policy, town_units)
+
+
+def test_units_in_an_unlisted_area_are_refused(town_policy, town_counts, town_units):
+    town_units.loc[3, "town"] = "1"
+    with pytest.raises(InputError, match="leading zeros"):
+        census.tabulate(town_counts, town_policy, town_units)
