@@ -95,6 +95,7 @@ class CensusSubject:
         if quick or schema.cells > _MAX_KINDS:
             kinds = kinds[np.ix_(*([0, -1] for _ in schema.shape))]
         base = np.arange(empty.counts.size).reshape(empty.counts.shape) ** 2 % 7
+        base[::2] = 0  # noise that skips empty areas then shows
         grown = []
         for leaf in range(len(base)):
             for kind in np.unique(kinds)[:_MAX_KINDS]:

@@ -85,6 +85,7 @@ def test_low_bits_refute_floating_point_noise_and_not_exact_noise():
     assert quick("geometric", low_bits=True).verdict == "passed"
 
 
+@pytest.mark.filterwarnings("ignore:The policy keeps")
 @pytest.mark.parametrize(
     "invariants", [{}, {"total": "block"}, {"voting_age": "tract"}, {"detailed": "block"}]
 )
