@@ -36,14 +36,14 @@ _BUREAU = Policy.from_dict(
 # is measured once, in the nation, and the areas below inherit its associations.
 _TUNED = _BUREAU.but(
     name="tuned-1940",
-    levels={"nation": 0.007, "state": 0.181, "county": 0.344, "district": 0.468},
+    levels={"nation": 0.005, "state": 0.18, "county": 0.347, "district": 0.468},
     tables={
-        "total": {"by": [], "share": {"county": 0.52, "district": 0.615}},
+        "total": {"by": [], "share": {"county": 0.513, "district": 0.615}},
         "stratified": {
             "by": ["voting_age", "hispanic", "race"],
-            "share": {"state": 0.975, "county": 0.465, "district": 0.338},
+            "share": {"state": 0.975, "county": 0.477, "district": 0.352},
         },
-        "hhgq": {"by": ["hhgq"], "share": {"state": 0.025, "county": 0.015, "district": 0.047}},
+        "hhgq": {"by": ["hhgq"], "share": {"state": 0.025, "county": 0.01, "district": 0.033}},
         "detailed": {"by": list(_BUREAU.schema.attributes), "share": {"nation": 1}},
     },
     estimator="pooled",

@@ -1,0 +1,24 @@
+# The 1940 study on a part of the synthetic nation, and real blocks. full/census.yml has all of it.
+version: 1
+seed: 1940
+steps:
+  - notebook: notebooks/census/toy.ipynb
+    datasets: [synthetic-1940]
+  - notebook: notebooks/census/errors.ipynb
+    datasets: [synthetic-1940]
+    parameters: {runs: 4, scale: 0.1}
+    axes:
+      epsilon: [0.25, 0.5, 0.75, 1, 2, 4, 6, 8]
+    summary: notebooks/census/impact.ipynb
+  - notebook: notebooks/census/errors.ipynb
+    datasets: [synthetic-1940-counties]
+    parameters: {runs: 4, scale: 0.05}
+    axes:
+      epsilon: [0.25, 0.5, 0.75, 1, 2, 4, 6, 8]
+    summary: notebooks/census/impact.ipynb
+  - notebook: notebooks/census/budget.ipynb
+    datasets: [synthetic-1940]
+  - notebook: notebooks/census/questions.ipynb
+    datasets: [synthetic-1940]
+  - notebook: notebooks/census/blocks.ipynb
+    datasets: [rhode-island-2010, providence-2018]
