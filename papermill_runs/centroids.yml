@@ -7,6 +7,7 @@ steps:
     datasets: [slides-21]
   - notebook: notebooks/centroids/safe_outputs.ipynb
   - notebook: notebooks/centroids/sweep.ipynb
+    datasets: [travel-modes]
     axes: {depth: [0, 1, 2]}
     summary: notebooks/centroids/open_questions.ipynb
   - notebook: notebooks/centroids/risk_and_loss.ipynb

@@ -69,6 +69,7 @@ def tabulate_file(
 def _check(request: Request, out: Path) -> None:
     if request.method not in (*METHODS, "cell-key"):
         raise unknown("method", request.method, (*METHODS, "cell-key"))
+    unused: dict[str, object]
     if request.method != "cell-key":
         unused = {"--secret": request.secret, "--id": request.identifier}
     elif request.secret is None:

@@ -29,7 +29,8 @@ def effect_of_k(scores: pd.DataFrame, known: str, caption: str) -> Figure:
         _k_axis(ax, scores)
         ax.set(title=title, ylabel=unit)
         ax.axhline(0, color=TRUTH, linewidth=0.6)
-    fig.legend(*axes[0, 0].get_legend_handles_labels(), title="Stratified by", loc="outside right")
+    handles, labels = axes[0, 0].get_legend_handles_labels()
+    fig.legend(handles, labels, title="Stratified by", loc="outside right center")
     return fig
 
 
