@@ -3,13 +3,12 @@
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
 
 from dpcore import __version__
+from dpcore.cli import anonymize, audit, book, census, contest, data, init, mesh, run, serve, table
 from dpcore.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -30,15 +29,13 @@ def _root(
     """A workbook on statistical disclosure control and differential privacy."""
 
 
-for _name in ("init", "run", "book", "anonymize", "table", "audit"):
-    if find_spec(f"dpcore.cli.{_name}"):
-        app.command(_name)(getattr(import_module(f"dpcore.cli.{_name}"), _name))
-for _name in ("data", "mesh", "census", "contest"):
-    if find_spec(f"dpcore.cli.{_name}"):
-        _group = import_module(f"dpcore.cli.{_name}").app
-        if _name == "contest" and find_spec("dpcore.cli.serve"):
-            _group.command("serve")(import_module("dpcore.cli.serve").serve)
-        app.add_typer(_group, name=_name)
+for _command in (init.init, run.run, book.book, anonymize.anonymize, table.table, audit.audit):
+    app.command()(_command)
+contest.app.command()(serve.serve)
+app.add_typer(data.app, name="data")
+app.add_typer(mesh.app, name="mesh")
+app.add_typer(census.app, name="census")
+app.add_typer(contest.app, name="contest")
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 from dpcore.mesh.grid import Floats, Ints
 
 QUANTILES = np.array([0.002, 0.03, 0.15, 0.33, 0.5, 0.67, 0.85, 0.97, 0.998])
-MEDIAN = len(QUANTILES) // 2
 
 _REACH = 20  # in noise scales: a larger count is taken as it reads
 _MARGIN = 6  # in noise scales: how far below 0, and above the reach, the classes go

@@ -49,8 +49,8 @@ def _draw_map(ax: Axes, grid: Any) -> Any:
     ax.spines[:].set_visible(True)
     ax.locator_params(nbins=4)
     classes = _CLASSES(values.astype(float)).astype(np.uint8)
-    limits = {"vmin": -0.5, "vmax": _SHADES.N - 0.5}
-    return ax.imshow(classes, _SHADES, origin="lower", interpolation="nearest", **limits, **place)
+    place |= {"vmin": -0.5, "vmax": _SHADES.N - 0.5}
+    return ax.imshow(classes, _SHADES, origin="lower", interpolation="nearest", **place)
 
 
 def maps(grids: Mapping[str, ArrayLike], title: str, caption: str = "") -> Figure:

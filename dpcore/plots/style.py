@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib as mpl
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 PALETTE: list[str] = sns.color_palette("colorblind").as_hex()
 TRUTH = "#333333"
@@ -19,7 +20,7 @@ DIVERGING = "RdBu_r"
 DPI = 100
 
 _RC: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,

@@ -77,7 +77,7 @@ def best_rule(scores: Floats, coins: Coins, alpha: float, delta: float) -> tuple
         spread = z * np.sqrt(right * (made - right) / made + z**2 / 4)
         return (right + z**2 / 2 - spread) / (made + z**2)
 
-    heads, both = np.bincount(place, coins), np.bincount(place).astype(float)
+    heads, both = np.bincount(place, coins).astype(float), np.bincount(place).astype(float)
     below = np.cumsum(both - heads), np.cumsum(both)
     above = np.cumsum(heads[::-1])[::-1], np.cumsum(both[::-1])[::-1]
     i, j = int(promise(*below).argmax()), int(promise(*above).argmax())

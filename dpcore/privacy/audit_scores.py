@@ -47,7 +47,10 @@ def learn(
         yield f"low {names[column]}", partial(_column, column=column, sign=-1)
 
     useful = [column for column in telling if histograms[column].evidence > 3] or [telling[0]]
-    yield "learned likelihood ratio", lambda rows: sum(histograms[c](rows[:, c]) for c in useful)
+    yield (
+        "learned likelihood ratio",
+        lambda rows: np.sum([histograms[c](rows[:, c]) for c in useful], axis=0),
+    )
 
     # Fisher's discriminant finds a combination of outputs in which shared noise cancels.
     kept = telling[:_MAX_LINEAR]
@@ -93,7 +96,7 @@ class _Histogram:
         self._ratios = np.log((heads + 1) / coins.sum() / ((tails + 1) / (~coins).sum()))
         total, share = heads + tails, coins.mean()
         chi_square = ((heads - total * share) ** 2 / np.maximum(total, 1)).sum()
-        freedom = max(np.count_nonzero(total) - 1, 1)
+        freedom = max(int(np.count_nonzero(total)) - 1, 1)
         self.evidence = (chi_square / (share * (1 - share)) - freedom) / np.sqrt(2 * freedom)
         """In standard deviations: how much the output's distribution depends on the coin."""
 

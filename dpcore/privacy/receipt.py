@@ -59,6 +59,7 @@ class Receipt:
     ) -> "Receipt":
         """The receipt for everything that has been charged to `budget`."""
         spent = float(budget.spent)
+        epsilon: float | None
         if budget.rho is None:
             epsilon, delta, rho = spent, None, None
         else:

@@ -93,7 +93,7 @@ def _manager_class(work: Path, environment: dict[str, str]) -> type:
         async def _async_interrupt_kernel(self) -> None:
             """Shutting down interrupts first, which only makes an idle kernel log an error."""
 
-        async def cleanup_resources(self, restart: bool = False) -> None:
+        async def cleanup_resources(self, restart: bool = False) -> None:  # type: ignore[override]
             _running.discard(self)
             await super().cleanup_resources(restart)
 

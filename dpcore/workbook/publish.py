@@ -101,7 +101,7 @@ def _differences(stored: bytes, computed: bytes) -> list[str]:
     header = dict(enumerate(new[0] if new else []))
     return [
         f"line {line}, column {header.get(column, column + 1)!r}: stored {was!r}, computed {now!r}"
-        for line, rows in enumerate(zip_longest(old, new, fillvalue=[]), start=1)
+        for line, rows in enumerate(zip_longest(old, new, fillvalue=list[str]()), start=1)
         for column, (was, now) in enumerate(zip_longest(*rows))
         if not _agree(was, now)
     ]
