@@ -13,7 +13,7 @@ from typing import Any
 
 import nbformat
 import numpy as np
-from harness import Result, best_of
+from harness import Result, best_of, peak_memory
 from IPython.core.interactiveshell import InteractiveShell
 
 from dpcore.plots.style import figure, png
@@ -55,6 +55,10 @@ def redraws(explorer: Explorer) -> list[float]:
     return times
 
 
+def slowest_redraws(path: Path) -> list[float]:
+    return [max(redraws(explorer)) for explorer in explorers(path)]
+
+
 def run_lesson(path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         if error := execute(Job(path.name, path.read_bytes(), folder=Path(folder))).error:
@@ -64,9 +68,12 @@ def run_lesson(path: Path) -> None:
 def run() -> list[Result]:
     results = [Result("An empty figure", best_of(lambda: png(figure("Title")[0])), "s")]
     for path in sorted(NOTEBOOKS.glob("[!.]*/*.ipynb")):
-        for number, explorer in enumerate(explorers(path), start=1):
+        if "explorer(" not in path.read_text(encoding="utf-8"):
+            continue
+        times, _ = peak_memory(slowest_redraws, path)  # in a process of its own, as a kernel is
+        for number, seconds in enumerate(times, start=1):
             name = f"Slowest redraw: {path.parent.name}/{path.stem}, explorer {number}"
-            results.append(Result(name, max(redraws(explorer)), "s", at_most=0.5))
+            results.append(Result(name, seconds, "s", at_most=0.5))
     for path in sorted(NOTEBOOKS.glob("lessons/*.ipynb")):
         seconds = best_of(partial(run_lesson, path), 1)
         results.append(Result(f"Lesson {path.stem}, in a new kernel", seconds, "s", at_most=30))

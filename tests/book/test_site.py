@@ -9,6 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from dpcore.book import build_book
+from dpcore.io.datasets import is_present
 from dpcore.workbook.scaffold import shipped_workbook
 
 pytestmark = pytest.mark.slow
@@ -55,7 +56,8 @@ def test_every_study_and_lesson_is_there_with_its_outputs(book, pages):
     sources = shipped_workbook().glob("notebooks/[!.]*/*.ipynb")
     expected = {f"notebooks/{path.parent.name}/{path.stem}.html" for path in sources}
     executed = {name for name in expected if pages[book / name].select("main .output, main figure")}
-    assert expected - executed == {"notebooks/contest/play.html"}
+    needs_data = set() if is_present("rhode-island-2010") else {"notebooks/census/blocks.html"}
+    assert expected - executed - needs_data == {"notebooks/contest/play.html"}
 
 
 def test_every_explorer_has_become_a_picture(pages):

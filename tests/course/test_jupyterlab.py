@@ -14,7 +14,7 @@ from dpcore.workbook.scaffold import shipped_workbook
 pytestmark = pytest.mark.slow
 
 NOTEBOOKS = shipped_workbook() / "notebooks"
-PATIENCE = 300_000  # milliseconds: a bound on a hang, not a measure of speed
+PATIENCE = 180_000  # milliseconds: a bound on a hang, not a measure of speed
 PANEL = ".jp-NotebookPanel:not(.lm-mod-hidden)"
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
@@ -101,7 +101,7 @@ def lab(window):
 def test_the_start_notebook_shows_its_pictures_unexecuted_and_leads_to_a_lesson(lab):
     lab.evaluate("() => { jupyterapp.commands.execute('docmanager:open', {path: 'start.ipynb'}) }")
     pictures = lab.locator(f"{PANEL} .jp-RenderedMarkdown img[src*='/files/']")
-    pictures.nth(3).wait_for()
+    pictures.nth(len(list(NOTEBOOKS.glob("pictures/*.png"))) - 1).wait_for()
     assert all(pictures.evaluate_all("all => Promise.all(all.map(i => i.decode().then(() => 1)))"))
     lab.locator(PANEL).get_by_role("link", name="Lesson 1").click()
     lab.locator(PANEL).get_by_role("heading", name="Why removing names fails").wait_for()
@@ -132,8 +132,8 @@ def test_a_labelled_slider_moves_and_the_picture_changes(name, lab):
         explorer = lab.locator(f"{PANEL} .dpcore-explorer").nth(number)
         picture = explorer.locator("img.dpcore-picture")
         picture.evaluate("image => image.decode()")
-        controls = explorer.locator(".widget-inline-hbox")
-        labels = [control.locator("label:visible").first.inner_text() for control in controls.all()]
+        controls = explorer.locator(".widget-box:not(.widget-vbox) > .widget-inline-hbox")
+        labels = ["".join(each.locator("label").all_inner_texts()) for each in controls.all()]
         assert labels
         assert all(label.strip() for label in labels)
 

@@ -1,10 +1,10 @@
 """Each published figure and table beside ours, with a verdict computed from the stored numbers."""
 
 from dpcore.book.figures import Figures
-from dpcore.book.verdicts import centroids, contest, mesh
+from dpcore.book.verdicts import census, centroids, contest, mesh
 from dpcore.book.verdicts.judging import Comparison, Publication, judge
 
-PUBLICATIONS = [mesh.PAPER, contest.SLIDES, centroids.SLIDES]
+PUBLICATIONS = [mesh.PAPER, census.SLIDES, contest.SLIDES, centroids.SLIDES]
 
 
 def compare(stored: list[Figures]) -> list[tuple[Publication, list[Comparison]]]:
