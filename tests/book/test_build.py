@@ -94,6 +94,24 @@ def test_nothing_from_a_users_own_files_reaches_the_book(root):
     assert "without its outputs" in read(root / "site/notebooks/study/own.html").text
 
 
+def test_a_summary_is_executed_after_its_runs_and_no_figure_is_changed(root):
+    parameters = v4.new_code_cell("n = 0", metadata={"tags": ["parameters"]})
+    api = "import xarray as xr\nfrom dpcore.workbook import *\n"
+    one = v4.new_code_cell(api + "save_numbers(xr.Dataset({'square': n * n}))")
+    both = v4.new_code_cell(
+        api + "save_table('t', results('sum', 'one').to_dataframe()).sum().item()"
+    )
+    write(root / "notebooks/study/one.ipynb", parameters, one)
+    write(root / "notebooks/study/both.ipynb", both)
+    (root / "papermill_runs/sum.yml").write_text(
+        "notebook: notebooks/study/one.ipynb\naxes: {n: [3, 4]}\n"
+        "summary: notebooks/study/both.ipynb"
+    )
+    build_book(root / "site")
+    assert read(root / "site/notebooks/study/both.html").select_one("pre.output").text == "25"
+    assert not (root / "figures/sum").exists()
+
+
 def test_a_lessons_solution_is_folded_away_with_its_output(root):
     exercise = "### BEGIN SOLUTION\nanswer = 6 * 7\n### END SOLUTION\nanswer"
     write(root / "notebooks/lessons/1.ipynb", v4.new_code_cell(exercise))

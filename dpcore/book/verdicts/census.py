@@ -47,7 +47,7 @@ def _population(name: str, title: str) -> Item:
         smaller = by_size.iloc[:, 0] > by_size.iloc[:, -1]
         claim = "At each ε, the districts' smallest counts are less accurate than their largest"
         checks = tally(smaller, claim) | _falls(error)
-        if name != "total":
+        if name in ("non-voting-age", "african-american"):  # most people are of voting age
             worse = error > _mean(_districts(figures, "total"), "relative", "areas")
             checks |= tally(worse, "At each ε, the group is less accurate than the total")
         return Finding(checks, cause=_SYNTHETIC)
@@ -115,6 +115,6 @@ SLIDES = Publication(
             "published",
         ),
     ],
-    "We have no numbers for the slides' charts, so those are checked against its conclusions: "
+    "We have no numbers for the slides' charts, so those are checked against their conclusions: "
     "small areas and small groups are the least accurate.",
 )

@@ -51,8 +51,8 @@ SLIDES = Publication(
     [
         Item(
             "The four steps",
-            "Stratify, find neighbours, replace and rescale. The slides list 21 rows, and print "
-            "no result for them.",
+            "Stratify, find neighbours, replace and rescale. The drawings give no numbers, so the "
+            "slides' 21 example rows stand in for theirs.",
             _steps,
             "four-steps",
         ),

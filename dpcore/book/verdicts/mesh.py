@@ -60,6 +60,11 @@ def _wavelet(maps: pd.DataFrame) -> dict[str, bool]:
     }
 
 
+def _printed(table: pd.DataFrame) -> pd.DataFrame:
+    """On its side, to fit a page. Stored numbers have six digits, so no more are shown."""
+    return as_printed(table).T.replace({" ± ": "\xa0±\xa0", r"(\d{3},\d{3})\.0": r"\1"}, regex=True)
+
+
 def _whole(figures: Figures, name: str) -> pd.DataFrame:
     return figures.table(name).query("side_km == 256").set_index("epsilon")
 
@@ -67,7 +72,7 @@ def _whole(figures: Figures, name: str) -> pd.DataFrame:
 def _table_1(figures: Figures) -> Finding:
     table = figures.table("table-1-laplace")
     checks = tally(table.z.abs() <= _Z, f"Each error, which depends on no data, is {_WITHIN}")
-    return Finding(checks, as_printed(table).T, same_input=True)
+    return Finding(checks, _printed(table), same_input=True)
 
 
 def _errors(figures: Figures, name: str, checks: dict[str, bool]) -> Finding:
@@ -76,7 +81,7 @@ def _errors(figures: Figures, name: str, checks: dict[str, bool]) -> Finding:
         checks |= tally(table.z.abs() <= _Z, f"Each error is {_WITHIN}")
     spread = f"from {table.ratio.min():.2f} to {table.ratio.max():.2f} times"
     checks |= tally(table.ratio.between(0.5, 2), f"Within a factor of 2 of the paper's: {spread}")
-    return Finding(checks, as_printed(table).T, tokyo, _WINDOW)
+    return Finding(checks, _printed(table), tokyo, _WINDOW)
 
 
 def _table_2(figures: Figures) -> Finding:
