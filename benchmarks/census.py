@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,8 @@ def release(folder: Path, policy: str, units: bool) -> float:
     """The seconds that `dpcore census topdown --jobs 2` takes, from file to file."""
     start = time.perf_counter()
     homes = folder / "units.parquet" if units else None
-    topdown(folder / "counts.parquet", policy, "1", folder / "out", homes, seed=1, jobs=2)
+    with redirect_stdout(None):
+        topdown(folder / "counts.parquet", policy, "1", folder / "out", homes, seed=1, jobs=2)
     return time.perf_counter() - start
 
 
@@ -85,7 +87,7 @@ def by_osqp(problem: Programme, tolerance: float) -> np.ndarray:
     matrix = sparse.vstack([problem.a, sparse.eye(len(bounded), format="csr")[bounded]], "csc")
     limits = np.r_[problem.b, problem.low[bounded]], np.r_[problem.b, problem.high[bounded]]
     solver = osqp.OSQP(algebra="builtin")
-    options = {"eps_abs": tolerance, "eps_rel": 1e-9, "verbose": False}
+    options = {"eps_abs": tolerance, "eps_rel": 1e-9, "max_iter": 20_000, "verbose": False}
     solver.setup(problem.p, np.zeros(len(bounded)), matrix, *limits, **options)
     return solver.solve(raise_error=False).x
 
@@ -100,7 +102,7 @@ def gap(found: float, best: float) -> float:
 
 def peer(solve: Callable, problems: list[Programme], best: list[float]) -> float:
     """A peer's seconds at the loosest tolerance that brings every objective within GAP."""
-    for tolerance in (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6):
+    for tolerance in (1e-1, 1e-2, 1e-3, 1e-4):
         start = time.perf_counter()
         found = (objective(problem, solve(problem, tolerance)) for problem in problems)
         if all(gap(*pair) <= GAP for pair in zip(found, best, strict=True)):

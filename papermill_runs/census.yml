@@ -6,13 +6,13 @@ steps:
     datasets: [synthetic-1940]
   - notebook: notebooks/census/errors.ipynb
     datasets: [synthetic-1940]
-    parameters: {runs: 4, scale: 0.1}
+    parameters: {runs: 4, scale: 0.08}
     axes:
       epsilon: [0.25, 0.5, 0.75, 1, 2, 4, 6, 8]
     summary: notebooks/census/impact.ipynb
   - notebook: notebooks/census/errors.ipynb
     datasets: [synthetic-1940-counties]
-    parameters: {runs: 4, scale: 0.05}
+    parameters: {runs: 4, scale: 0.04}
     axes:
       epsilon: [0.25, 0.5, 0.75, 1, 2, 4, 6, 8]
     summary: notebooks/census/impact.ipynb

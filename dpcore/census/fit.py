@@ -56,7 +56,8 @@ def _metric(family: Family, expand: np.ndarray, guess: np.ndarray) -> tuple[np.n
     weights, typical = family.weights.mean(axis=0), np.maximum(guess[:, :size].mean(axis=0), 0)
     stiffest = (expand @ weights).max()
     fixed = (family.low == family.high).mean(axis=0)
-    metric = 0.6 * weights + weights[weights > 0].min()
+    least = weights[weights > 0].min()
+    metric = 0.6 * weights + (least if weights[0] else least**0.6 * stiffest**0.4)
     metric[size:] += stiffest * fixed[size:]
     trial = stiffest / (1 + typical**2 * stiffest)
     variance = np.diag(np.linalg.inv((expand * metric) @ expand.T + np.diag(trial)))
