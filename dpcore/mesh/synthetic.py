@@ -35,7 +35,8 @@ def synthetic_metropolis(seed: int = 2010) -> Ints:
     lowland = np.flatnonzero((shore > 0.01) & (height < 0.3))
     for rank, cell in enumerate(rng.choice(lowland, 160, replace=False), start=3):
         radius = 0.03 * rank**-0.35
-        city += 3400 * rank**-0.4 * np.exp(-np.hypot(x - x.flat[cell], y - y.flat[cell]) / radius)
+        away = np.sqrt((x[:1] - x.flat[cell]) ** 2 + (y[:, :1] - y.flat[cell]) ** 2)
+        city += 3400 * rank**-0.4 * np.exp(-away / radius)
     density = (city + 45 * np.exp(-2 * height)) * np.exp(0.6 * _field(rng, shape, 0.6))
 
     appeal = 0.5 * np.log(density) - 3 * height + 0.45 * rng.standard_normal(shape)

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib as mpl
 import seaborn as sns
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -58,5 +59,5 @@ def figure(
 def png(fig: Figure) -> bytes:
     """The figure as a PNG whose bytes depend on the drawing alone."""
     buffer = BytesIO()
-    fig.savefig(buffer, format="png", dpi=DPI, metadata={"Software": None})
+    FigureCanvasAgg(fig).print_png(buffer, metadata={"Software": None})  # savefig draws twice
     return buffer.getvalue()

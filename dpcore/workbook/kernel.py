@@ -23,6 +23,8 @@ _STEADY = {
     "OPENBLAS_NUM_THREADS": "1",
     "PYTHONHASHSEED": "0",
 }
+# glibc otherwise hands each large array back to the system, which costs a loop of trials a fifth.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TOP_PAD_": str(2**27)}
 _running: set[Any] = set()
 
 
@@ -70,6 +72,18 @@ def kill_kernels() -> None:
             os.kill(manager.provisioner.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
+def _same_instructions() -> dict[str, str]:
+    """Hold NumPy and OpenBLAS to AVX2, so that x86 processors round and break ties alike."""
+    import numpy as np
+
+    extensions = np.show_config("dicts")["SIMD Extensions"]
+    found = extensions.get("found", [])
+    if not {"AVX2", "X86_V3"} & {*found, *extensions.get("baseline", [])}:
+        return {}
+    wider = [name for name in found if name.startswith(("AVX512", "X86_V4"))]
+    return {"OPENBLAS_CORETYPE": "Haswell", "NPY_DISABLE_CPU_FEATURES": " ".join(wider)}
+
+
 def _manager_class(work: Path, environment: dict[str, str]) -> type:
     """A kernel manager that starts this interpreter, whatever kernels are registered."""
     from jupyter_client.kernelspec import KernelSpec
@@ -106,7 +120,7 @@ def _papermill(job: Job, work: Path) -> str | None:
     from nbclient.exceptions import DeadKernelError
 
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # its failures are reported here
-    environment = _STEADY | {RUN_FOLDER: str(work)}
+    environment = _STEADY | _same_instructions() | _KEEP_MEMORY | {RUN_FOLDER: str(work)}
     if job.folder is None:
         environment["DPCORE_DATA"] = str(work / "in" / "data")
     else:  # the kernel starts in another folder, so relative paths would go astray

@@ -1,5 +1,6 @@
 """Controls that redraw a figure."""
 
+import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,9 @@ class Explorer:
         self.widget = widgets.VBox([row, self.message, self.image])
         self.widget.layout.align_items = "flex-start"
         self.widget.add_class("dpcore-explorer")
+        # Otherwise every tenth redraw or so waits for the collector to walk all the libraries.
+        gc.collect()
+        gc.freeze()
 
     def _render(self) -> bytes:
         from dpcore.plots.style import png
