@@ -219,7 +219,7 @@ def test_a_bad_value_is_named_with_its_line_in_the_file(kind, good, bad, cause):
         *[(FORMS[form][:-30], "cut short") for form in ("gzip", "xlsx", "parquet")],
         (zipped(a_csv=CLEAN, b_csv=CLEAN), "--sheet"),
     ],
-    ids=lambda value: ascii(value)[:24],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 24 else "file",
 )
 def test_a_file_that_is_no_table_is_refused_with_the_cause(content, cause):
     with pytest.raises(InputError, match=cause):
