@@ -1,7 +1,8 @@
 """How long each lesson takes to run, and each explorer to redraw, beside an empty figure.
 
 A redraw is timed in the kernel, from the change of a control to the finished PNG. Each control
-visits its values once, so that no cache flatters it.
+visits its values once, so that no cache flatters it. That is done in two fresh processes, and each
+redraw counts with the shorter of its two times, which takes out other load on the machine.
 """
 
 import contextlib
@@ -55,8 +56,8 @@ def redraws(explorer: Explorer) -> list[float]:
     return times
 
 
-def slowest_redraws(path: Path) -> list[float]:
-    return [max(redraws(explorer)) for explorer in explorers(path)]
+def all_redraws(path: Path) -> list[list[float]]:
+    return [redraws(explorer) for explorer in explorers(path)]
 
 
 def run_lesson(path: Path) -> None:
@@ -70,8 +71,9 @@ def run() -> list[Result]:
     for path in sorted(NOTEBOOKS.glob("[!.]*/*.ipynb")):
         if "explorer(" not in path.read_text(encoding="utf-8"):
             continue
-        times, _ = peak_memory(slowest_redraws, path)  # in a process of its own, as a kernel is
-        for number, seconds in enumerate(times, start=1):
+        passes = [peak_memory(all_redraws, path)[0] for _ in range(2)]
+        for number, times in enumerate(zip(*passes, strict=True), start=1):
+            seconds = np.min(times, axis=0).max()
             name = f"Slowest redraw: {path.parent.name}/{path.stem}, explorer {number}"
             results.append(Result(name, seconds, "s", at_most=0.5))
     for path in sorted(NOTEBOOKS.glob("lessons/*.ipynb")):

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from dpcore.errors import InputError
 
 LARGEST_AMOUNT = 1e12  # of a price or a quantity, so that no sum of payments overflows
+_CLOCK = np.array([f"{m // 60:02}:{m % 60:02}" for m in range(24 * 60)], dtype=object)
 _TIME = r"^(\d{1,2}):([0-5]\d)(?::[0-5]\d(?:\.\d+)?)?\s*([AaPp][Mm])?$"
 
 
@@ -24,7 +25,7 @@ class RuleError(InputError):
 
 def clock(minutes: np.ndarray) -> np.ndarray:
     """Minutes since midnight as HH:MM."""
-    return np.array([f"{m // 60:02}:{m % 60:02}" for m in range(24 * 60)], dtype=object)[minutes]
+    return _CLOCK[minutes]
 
 
 def refuse(table: str, wrong: ArrayLike, values: pd.Series, reason: str) -> None:
@@ -67,6 +68,8 @@ def _dates(values: pd.Series, table: str) -> np.ndarray:
 
 def _times(values: pd.Series, table: str) -> pd.Series:
     codes, distinct = pd.factorize(values)
+    if set(_CLOCK).issuperset(distinct.tolist()):
+        return values.astype(str)
     parts = pd.Series(distinct, dtype=object).astype(str).str.extract(_TIME)
     hour, minute = (pd.to_numeric(parts[i], errors="coerce").to_numpy(float) for i in (0, 1))
     half_day = parts[2].notna().to_numpy()

@@ -51,7 +51,7 @@ def _panels(
         title, caption=caption, columns=len(parts), size=size, squeeze=False, sharey=True
     )
     for ax, (name, _) in zip(axes[0], parts, strict=True):
-        ax.set_title(str(name))
+        ax.set_title(str(name), y=1)  # a stated height saves a search for one
     return fig, [(ax, part) for ax, (_, part) in zip(axes[0], parts, strict=True)]
 
 

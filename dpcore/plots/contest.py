@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dpcore.contest import ATTACKS, LABELS, LIMITS, SAMPLE_ATTACKS, Score, study
-from dpcore.plots.style import ALERT, PALETTE, SEQUENTIAL, TRUTH, figure
+from dpcore.plots.style import ALERT, PALETTE, SEQUENTIAL, TRUTH, figure, fix_margins
 
 SAMPLE, STRONG, LOSS = PALETTE[0], PALETTE[1], PALETTE[2]
 RATE = "Customers re-identified"
@@ -50,6 +50,7 @@ def scorecard(score: Score, title: str, caption: str) -> Figure:
     ax.set_title(
         f"{verdict}, with Y1 {y1} and Y2 {y2}. Score {score.score:.3f}",
         color=TRUTH if score.accepted else ALERT,
+        y=1,
     )
     ax.set(
         xlabel="Utility loss (U), sample attacks (E) and strong attacks (S); lower is better",
@@ -57,7 +58,7 @@ def scorecard(score: Score, title: str, caption: str) -> Figure:
         ylim=(0, 1.08 * max(1, score.loss)),
     )
     ax.margins(x=0.01)
-    return fig
+    return fix_margins(fig, left=0.07, right=0.99, bottom=0.21, top=0.84)
 
 
 def heat_map(board: pd.DataFrame, caption: str) -> Figure:

@@ -56,6 +56,13 @@ def figure(
     return fig, fig.subplots(rows, columns, **subplots)
 
 
+def fix_margins(fig: Figure, **margins: float) -> Figure:
+    """Place the axes as `subplots_adjust` does. Fitting them takes a third of a redraw."""
+    fig.set_layout_engine(None)
+    fig.subplots_adjust(**margins)
+    return fig
+
+
 def png(fig: Figure) -> bytes:
     """The figure as a PNG whose bytes depend on the drawing alone."""
     buffer = BytesIO()
