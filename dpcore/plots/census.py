@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from dpcore.plots.style import PALETTE, SEQUENTIAL, TRUTH, figure
+from dpcore.plots.style import DIVERGING, PALETTE, SEQUENTIAL, TRUTH, figure, fix_margins
 
 _MARKERS = "osD^vP*X"
 
@@ -51,7 +51,7 @@ def _panels(
         title, caption=caption, columns=len(parts), size=size, squeeze=False, sharey=True
     )
     for ax, (name, _) in zip(axes[0], parts, strict=True):
-        ax.set_title(str(name), y=1)  # a stated height saves a search for one
+        ax.set_title(str(name))
     return fig, [(ax, part) for ax, (_, part) in zip(axes[0], parts, strict=True)]
 
 
@@ -113,7 +113,7 @@ def bars(
     caption: str,
     label: str,
 ) -> Figure:
-    """Labelled bars on one logarithmic scale. An infinite value is marked ∞, with no bar."""
+    """Labelled bars on one logarithmic scale."""
     order = list(frame[hue].unique())
     fig, panels = _panels(
         frame, panel, title, caption, 0.75 * frame[x].nunique() + 0.1 * len(order)
@@ -124,16 +124,31 @@ def bars(
         for name, group in part.groupby(hue, sort=False):
             index, values = order.index(name), group[y].to_numpy(float)
             at = group[x].map(places.index).to_numpy(float) + (index - (len(order) - 1) / 2) * width
-            heights = np.where(np.isfinite(values), values, 0)
-            drawn = ax.bar(at, heights, width, color=PALETTE[index], label=name)
-            texts = [f"{v:,.{int(0 < v < 20)}f}".replace("inf", "∞") for v in values]
+            drawn = ax.bar(at, values, width, color=PALETTE[index], label=name)
+            texts = [f"{v:,.{int(0 < v < 20)}f}" for v in values]
             ax.bar_label(drawn, texts, fontsize=7, rotation=90, padding=2)
         ax.set_xticks(range(len(places)), [str(place).replace("_", " ") for place in places])
         _log(ax, "y", zero=True)
-    panels[0][0].set_ylim(0, 3 * max(frame[y][np.isfinite(frame[y])].max(), 1))
+    panels[0][0].set_ylim(0, 3 * max(frame[y].max(), 1))
     panels[0][0].set_ylabel(label)
     _legend(fig)
     return fig
+
+
+def plans(yours: pd.DataFrame, baseline: pd.DataFrame, *, title: str, caption: str) -> Figure:
+    """Two tables of `census.plan` in one: your errors, shaded by their ratio to the baseline's."""
+    fig, ax = figure(title, caption=caption, size=(7.6, 3.8))
+    ours, theirs = yours.to_numpy(), baseline.reindex_like(yours).to_numpy()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shades = np.nan_to_num(np.log2(ours / theirs)).clip(-2, 2)
+    ax.imshow(shades, DIVERGING, vmin=-4, vmax=4, aspect="auto", interpolation="nearest")
+    for cell in np.ndindex(ours.shape):
+        text = f"{ours[cell]:,.1f} ({theirs[cell]:,.1f})".replace("inf", "∞")
+        ax.text(cell[1], cell[0], text, ha="center", va="center")
+    ax.set_xticks(range(yours.shape[1]), yours.columns)
+    ax.set_yticks(range(yours.shape[0]), yours.index)
+    ax.set(xlabel="Table", ylabel="Level")
+    return fix_margins(fig, left=0.12, right=0.98, bottom=0.24, top=0.9)
 
 
 def against_truth(

@@ -34,14 +34,17 @@ def unchanged(table: pd.DataFrame, caption: str) -> Figure:
 
 
 def scorecard(score: Score, title: str, caption: str) -> Figure:
-    """One entry's utilities and rates, with its verdict."""
+    """One entry's utilities and rates, with its verdict. The two that make its score are labelled."""
     fig, ax = figure(title, caption=caption, size=(8.4, 3.6))
     values = score.utility | score.reidentification
     colours = [
         LOSS if name in score.utility else SAMPLE if name in SAMPLE_ATTACKS else STRONG
         for name in values
     ]
-    ax.bar_label(ax.bar(list(values), values.values(), color=colours), fmt="%.2f", fontsize=7)
+    ax.bar(list(values), values.values(), color=colours)
+    for part in (score.utility, score.reidentification):
+        name = max(part, key=part.__getitem__)
+        ax.text(list(values).index(name), part[name], f"{part[name]:.2f}", ha="center", va="bottom")
     verdict = "Accepted" if score.accepted else f"Rejected by {' and '.join(score.failed)}"
     y1, y2 = (
         f"{score.checks[name]:{form}} of {LIMITS[name]:,g}"
@@ -50,7 +53,6 @@ def scorecard(score: Score, title: str, caption: str) -> Figure:
     ax.set_title(
         f"{verdict}, with Y1 {y1} and Y2 {y2}. Score {score.score:.3f}",
         color=TRUTH if score.accepted else ALERT,
-        y=1,
     )
     ax.set(
         xlabel="Utility loss (U), sample attacks (E) and strong attacks (S); lower is better",

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from dpcore.mesh import METHODS, describe
 from dpcore.mesh.published import EPSILONS
 from dpcore.mesh.wavelet import morton_order
-from dpcore.plots.style import ALERT, PALETTE, TRUTH, figure
+from dpcore.plots.style import ALERT, PALETTE, TRUTH, figure, fix_margins
 
 _COLOURS = dict(zip(METHODS, [PALETTE[i] for i in (0, 1, 2, 4, 9, 3)], strict=True))
 _MARKERS = dict(zip(METHODS, "osD^v*", strict=True))
@@ -75,6 +75,13 @@ def maps(grids: Mapping[str, ArrayLike], title: str, caption: str = "") -> Figur
     bar = fig.colorbar(image, ax=axes, shrink=0.7, label="People in the cell")
     bar.set_ticks(range(_SHADES.N), labels=_CLASS_NAMES)
     return fig
+
+
+def map_pair(grids: Mapping[str, ArrayLike], title: str, caption: str) -> Figure:
+    """`maps` of two grids, with a fixed layout that is quick to redraw."""
+    fig = maps(grids, title, caption)
+    fig.axes[-1].set_position((0.86, 0.25, 0.02, 0.5))  # the colour bar
+    return fix_margins(fig, left=0.07, right=0.84, bottom=0.16, top=0.83, wspace=0.06)
 
 
 def map_numbers(grids: Mapping[str, ArrayLike]) -> pd.DataFrame:

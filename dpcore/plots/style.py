@@ -60,11 +60,15 @@ def fix_margins(fig: Figure, **margins: float) -> Figure:
     """Place the axes as `subplots_adjust` does. Fitting them takes a third of a redraw."""
     fig.set_layout_engine(None)
     fig.subplots_adjust(**margins)
+    for ax in fig.axes:  # a stated height saves a search for one
+        ax.set_title(ax.get_title(), y=1, color=ax.title.get_color())
     return fig
 
 
-def png(fig: Figure) -> bytes:
+def png(fig: Figure, compress_level: int = 6) -> bytes:
     """The figure as a PNG whose bytes depend on the drawing alone."""
     buffer = BytesIO()
-    FigureCanvasAgg(fig).print_png(buffer, metadata={"Software": None})  # savefig draws twice
+    FigureCanvasAgg(fig).print_png(  # savefig would draw twice
+        buffer, metadata={"Software": None}, pil_kwargs={"compress_level": compress_level}
+    )
     return buffer.getvalue()

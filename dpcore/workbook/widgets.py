@@ -37,7 +37,8 @@ class Explorer:
     def _render(self) -> bytes:
         from dpcore.plots.style import png
 
-        return png(self.draw(**{name: control.value for name, control in self.controls.items()}))
+        values = {name: control.value for name, control in self.controls.items()}
+        return png(self.draw(**values), compress_level=1)
 
     def _redraw(self, _change: object) -> None:
         try:
