@@ -34,7 +34,7 @@ def unchanged(table: pd.DataFrame, caption: str) -> Figure:
 
 
 def scorecard(score: Score, title: str, caption: str) -> Figure:
-    """One entry's utilities and rates, with its verdict. The two that make its score are labelled."""
+    """One entry's utilities, rates and verdict. The two bars that make its score are labelled."""
     fig, ax = figure(title, caption=caption, size=(8.4, 3.6))
     values = score.utility | score.reidentification
     colours = [
