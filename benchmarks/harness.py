@@ -41,6 +41,12 @@ def best_of(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
+def in_fresh_process(work: Callable[..., Any], *args: object) -> Any:
+    """The value of a module-level function, called in a process of its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *args).result()
+
+
 def peak_memory(work: Callable[..., Any], *args: object) -> tuple[Any, float]:
     """Call a module-level function in a fresh process.
 
@@ -59,8 +65,7 @@ def peak_memory(work: Callable[..., Any], *args: object) -> tuple[Any, float]:
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            value = pool.submit(work, *args).result()
+        value = in_fresh_process(work, *args)
     finally:
         done.set()
         watcher.join()

@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 import numpy as np
-from harness import Result, best_of, peak_memory
+from harness import Result, best_of, in_fresh_process, peak_memory
 
 from dpcore import mesh
 
@@ -24,7 +24,7 @@ def _first_call() -> float:
 
 
 def run() -> list[Result]:
-    first, _ = peak_memory(_first_call)
+    first = in_fresh_process(_first_call)
     seconds, memory = peak_memory(_seconds, JAPAN, "tree", 1)
     small, large = (_seconds((side, side), repeats=3) / side**2 for side in (1000, 3163))
     return [

@@ -14,7 +14,7 @@ from typing import Any
 
 import nbformat
 import numpy as np
-from harness import Result, best_of, peak_memory
+from harness import Result, best_of, in_fresh_process
 from IPython.core.interactiveshell import InteractiveShell
 
 from dpcore.plots.style import figure, png
@@ -71,7 +71,7 @@ def run() -> list[Result]:
     for path in sorted(NOTEBOOKS.glob("[!.]*/*.ipynb")):
         if "explorer(" not in path.read_text(encoding="utf-8"):
             continue
-        passes = [peak_memory(all_redraws, path)[0] for _ in range(2)]
+        passes = [in_fresh_process(all_redraws, path) for _ in range(2)]
         for number, times in enumerate(zip(*passes, strict=True), start=1):
             seconds = np.min(times, axis=0).max()
             name = f"Slowest redraw: {path.parent.name}/{path.stem}, explorer {number}"
